@@ -1,0 +1,70 @@
+"""The public names. Each is a promise to users, so add one only when a desk cannot do without it."""
+
+from shortrein.core.action import Action, ActionData, Done, Executor, Proposal, Refused
+from shortrein.core.classification import Classification, Part
+from shortrein.core.draft import Draft, Statement, say
+from shortrein.core.errors import DeskError
+from shortrein.core.evidence import Citation, Evidence
+from shortrein.core.frozen import Frozen
+from shortrein.core.money import Money
+from shortrein.core.outcome import Outcome, Status
+from shortrein.core.plan import Subtask
+from shortrein.core.result import Failed, Found, Nothing, Result
+from shortrein.core.ticket import Ticket
+from shortrein.core.verdict import Answer, Ask, Escalate, Ignore, Propose, Verdict, Withdraw
+from shortrein.desk.definition import Case, Desk
+from shortrein.desk.kit import Kit
+from shortrein.files.records import read_records
+from shortrein.routing.rules import Rule
+from shortrein.sources.documents import Documents, Passage
+from shortrein.tools.contract import Contract
+from shortrein.tools.tool import Scope, Tool
+from shortrein.tools.toolbox import Toolbox
+from shortrein.tools.worker import Findings, worker
+
+__all__ = [
+    "Action",
+    "ActionData",
+    "Answer",
+    "Ask",
+    "Case",
+    "Citation",
+    "Classification",
+    "Contract",
+    "Desk",
+    "DeskError",
+    "Documents",
+    "Done",
+    "Draft",
+    "Escalate",
+    "Evidence",
+    "Executor",
+    "Failed",
+    "Findings",
+    "Found",
+    "Frozen",
+    "Ignore",
+    "Kit",
+    "Money",
+    "Nothing",
+    "Outcome",
+    "Part",
+    "Passage",
+    "Proposal",
+    "Propose",
+    "Refused",
+    "Result",
+    "Rule",
+    "Scope",
+    "Statement",
+    "Status",
+    "Subtask",
+    "Ticket",
+    "Tool",
+    "Toolbox",
+    "Verdict",
+    "Withdraw",
+    "read_records",
+    "say",
+    "worker",
+]

@@ -1,0 +1,1 @@
+"""The ways that tickets arrive and replies leave."""

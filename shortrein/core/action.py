@@ -1,0 +1,71 @@
+"""Actions: proposed by code, approved by a person, carried out by an executor."""
+
+from dataclasses import dataclass
+from typing import Annotated, Protocol
+
+from pydantic import BeforeValidator, JsonValue
+
+from shortrein.core.draft import Draft
+from shortrein.core.evidence import Evidence
+from shortrein.core.frozen import Frozen
+from shortrein.core.hashing import digest
+from shortrein.core.money import Money
+from shortrein.core.result import Failed, Result
+
+ActionData = dict[str, JsonValue]
+
+
+class Action(Frozen):
+    """A change to the company's data. A desk subclasses this once for each `kind`."""
+
+    kind: str
+
+
+def _as_data(value: object) -> object:
+    return value.model_dump(mode="json", exclude_none=True) if isinstance(value, Action) else value
+
+
+class Proposal(Frozen):
+    """An action, with all that a person needs to judge it."""
+
+    action: Annotated[ActionData, BeforeValidator(_as_data)]
+    summary: str
+    workings: tuple[str, ...] = ()
+    """The arithmetic and where the money goes, a line each."""
+    refund: Money | None = None
+    """What leaves the company, if anything does."""
+    claims: tuple[str, ...] = ()
+    """What the action uses up, such as one item's refund. Each can be claimed only once, ever."""
+    confirmation: Draft
+    """What the customer is told once the action is done and read back."""
+
+    def fingerprint(self) -> str:
+        """What an approval is bound to. Citations are left out: unrelated facts in them may change."""
+        terms = self.model_dump(mode="json", exclude={"confirmation"})
+        return digest([terms, self.confirmation.text])
+
+
+@dataclass(frozen=True)
+class Done:
+    """The receiver has carried out the action, now or on an earlier try."""
+
+
+@dataclass(frozen=True)
+class Refused:
+    """The receiver certainly did not carry out the action."""
+
+    reason: str
+
+
+class Executor(Protocol):
+    """Carries out a desk's actions. Both methods may block; they run on a thread."""
+
+    @property
+    def idempotent(self) -> bool:
+        """Whether the receiver enforces `key`. If not, an uncertain action is never sent again."""
+
+    def execute(self, action: ActionData, customer: str, key: str) -> Done | Refused | Failed:
+        """Carry it out. `Failed` means that nobody knows whether it happened."""
+
+    def read_back(self, action: ActionData, customer: str, key: str) -> Result[Evidence]:
+        """The receiver's own record of the action; `Nothing` if it has none."""

@@ -1,0 +1,95 @@
+"""A ticket: as it is submitted, and as the pipeline sees it."""
+
+import json
+import re
+from datetime import datetime
+from email.utils import parseaddr
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, field_validator
+
+from shortrein.core.frozen import Frozen
+from shortrein.core.hashing import digest
+from shortrein.core.text import Text, storable
+
+_ADDRESS = re.compile(r"[^@\s<>,]+@[^@\s<>,]+")
+
+
+class Submission(Frozen):
+    """What a caller sends. The caller vouches for `from`."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True, coerce_numbers_to_str=True)
+
+    external_id: Text | None = Field(None, min_length=1, max_length=255)
+    sender: Text = Field(alias="from", max_length=512)
+    subject: Text = ""
+    body: Text
+    in_reply_to: Text | None = Field(None, max_length=64)
+    metadata: Annotated[dict[str, JsonValue], BeforeValidator(storable)] = {}
+
+    @field_validator("sender")
+    @classmethod
+    def _bare_address(cls, value: str) -> str:
+        address = parseaddr(value)[1].lower()
+        if not _ADDRESS.fullmatch(address) or value.rpartition("<")[2].count("@") > 1:
+            raise ValueError("must be one email address, such as ann@example.com")
+        return address
+
+    @field_validator("subject", mode="before")
+    @classmethod
+    def _none_is_empty(cls, value: object) -> object:
+        return "" if value is None else value
+
+    @field_validator("body")
+    @classmethod
+    def _not_blank(cls, value: str) -> str:
+        if not value.strip():
+            raise ValueError("is empty; a ticket needs the customer's words")
+        return value
+
+    @field_validator("metadata")
+    @classmethod
+    def _finite(cls, value: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        json.dumps(value, allow_nan=False)
+        return value
+
+    def fingerprint(self) -> str:
+        """Tells a repeated submission from another one under the same `external_id`."""
+        return digest([self.sender, self.subject, self.body, self.in_reply_to])
+
+
+class Origin(Frozen):
+    """What the way in knows about a ticket. Code sets it; a customer cannot."""
+
+    source: str
+    """Who submitted it. An `external_id` is unique within a source."""
+    channel: str | None = None
+    """The channel that carries our replies; without one, the submitter reads them from the outcome."""
+    route_back: dict[str, JsonValue] = {}
+    """Whatever that channel needs to reply in the same thread."""
+    automatic: str | None = None
+    """Why the channel takes this for machine-made mail."""
+    unverified: str | None = None
+    """Why the sender may not be who they say. Such a ticket reads no customer's data."""
+
+
+class Turn(Frozen):
+    """An earlier message in the same conversation."""
+
+    speaker: Literal["customer", "desk"]
+    ticket_id: str
+    text: str
+
+
+class Ticket(Frozen):
+    id: str
+    external_id: str | None = None
+    sender: str
+    subject: str = ""
+    body: str
+    origin: Origin
+    received_at: datetime
+    in_reply_to: str | None = None
+    history: tuple[Turn, ...] = ()
+    rerouted_to: str | None = None
+    """The category that a reviewer chose for it."""

@@ -1,0 +1,50 @@
+"""How a ticket can end. A desk returns one of these, and the verifier has the last word."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from shortrein.core.action import Proposal
+from shortrein.core.draft import Draft
+
+
+@dataclass(frozen=True)
+class Answer:
+    draft: Draft
+
+
+@dataclass(frozen=True)
+class Ask:
+    """Ask the customer for a missing detail."""
+
+    draft: Draft
+
+
+@dataclass(frozen=True)
+class Propose:
+    proposals: tuple[Proposal, ...]
+    draft: Draft | None = None
+    """The answer to any question in the same ticket. It goes out with the confirmation."""
+
+
+@dataclass(frozen=True)
+class Withdraw:
+    """The customer takes back what they asked for earlier in the conversation."""
+
+
+@dataclass(frozen=True)
+class Escalate:
+    cause: str
+    """A short stable code, for counting: `unknown`, `sensitive`, `worker_failed` and so on."""
+    reason: str
+    """The same in plain words, for the person who gets the ticket."""
+    draft: Draft | None = None
+    """A suggestion for that person. The customer never sees it."""
+    urgent: bool = False
+
+
+@dataclass(frozen=True)
+class Ignore:
+    reason: str
+
+
+Verdict: TypeAlias = Answer | Ask | Propose | Withdraw | Escalate | Ignore

@@ -1,0 +1,118 @@
+"""desk.toml, with the environment over it. Each package declares and reads its own section."""
+
+import os
+import tomllib
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError, create_model
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+from sqlalchemy import URL, exc, make_url
+
+from shortrein.core.errors import DeskError
+from shortrein.core.validation import explain
+from shortrein.files.text import read_text
+
+M = TypeVar("M", bound=BaseModel)
+
+FORMAT = 1
+ENGINE_NAMES = (
+    "budget",
+    "channels",
+    "code",
+    "console",
+    "database_url",
+    "deploy",
+    "format",
+    "lab",
+    "limits",
+    "models",
+    "replies",
+    "review",
+    "routing",
+    "runner",
+    "telemetry",
+)
+
+
+class _EnvironmentFirst(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SHORTREIN_", env_nested_delimiter="__")
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+
+@dataclass(frozen=True)
+class Config:
+    root: Path
+    written: dict[str, Any]
+    _read: set[str] = field(default_factory=set)
+
+    @classmethod
+    def find(cls, folder: Path | None = None) -> Self:
+        """The desk in `folder`, else in $SHORTREIN_DESK, else in the current folder."""
+        root = Path(folder or os.environ.get("SHORTREIN_DESK") or ".").resolve()
+        file = root / "desk.toml"
+        if not file.is_file():
+            raise DeskError(
+                f"There is no desk.toml in {root}. Make a desk with `shortrein init DIR`, or give --desk."
+            )
+        try:
+            written = tomllib.loads(read_text(file))
+        except tomllib.TOMLDecodeError as error:
+            raise DeskError(f"{file} is not valid TOML: {error}.") from None
+        if written.get("format", FORMAT) != FORMAT:
+            raise DeskError(
+                f"{file} has format {written['format']}; this release reads {FORMAT}. Upgrade shortrein."
+            )
+        return cls(root, written)
+
+    def section(self, name: str, model: type[M]) -> M:
+        value: M = self._setting(name, model, {})
+        return value
+
+    def text(self, name: str, default: str) -> str:
+        return str(self._setting(name, str, default))
+
+    def path(self, value: str) -> Path:
+        """Paths in settings are relative to the desk's folder."""
+        return self.root / Path(value).expanduser()
+
+    def url(self, value: str, setting: str) -> URL:
+        try:
+            url = make_url(value)
+        except (exc.ArgumentError, ValueError):
+            raise DeskError(f"{setting} is not a database URL, such as sqlite:///tickets.db.") from None
+        in_file = url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:")
+        return url.set(database=str(self.path(url.database or ""))) if in_file else url
+
+    @property
+    def database_url(self) -> URL:
+        return self.url(self.text("database_url", "sqlite:///.shortrein/tickets.db"), "database_url")
+
+    def refuse_unknown_names(self) -> None:
+        """Call once the desk's code has read its sections: a misspelt one must not pass for absent."""
+        known = {*ENGINE_NAMES, *self._read}
+        for name in self.written.keys() - known:
+            hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name, known, 1))
+            raise DeskError(f"{self.root / 'desk.toml'}: {name} is not a known setting.{hint}")
+
+    def _setting(self, name: str, kind: type, default: object) -> Any:
+        self._read.add(name)
+        fields: dict[str, Any] = {name: (kind, Field(default, validate_default=True))}
+        holder = create_model("Settings", __base__=_EnvironmentFirst, **fields)
+        try:
+            return getattr(holder(**{key: self.written[key] for key in self.written.keys() & {name}}), name)
+        except (ValidationError, SettingsError) as error:
+            problem = explain(error.errors()) if isinstance(error, ValidationError) else str(error)
+            raise DeskError(f"{self.root / 'desk.toml'}, or a SHORTREIN_ variable: {problem}.") from None

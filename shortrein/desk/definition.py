@@ -1,0 +1,70 @@
+"""One team's definition: categories, tools, workers, actions and the switch between them."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from pydantic import JsonValue
+
+from shortrein.core.action import ActionData, Executor
+from shortrein.core.classification import UNKNOWN, Classification
+from shortrein.core.errors import DeskError
+from shortrein.core.plan import Subtask
+from shortrein.core.result import Result
+from shortrein.core.ticket import Ticket
+from shortrein.core.verdict import Verdict
+from shortrein.routing.rules import Rule
+from shortrein.tools.tool import Tool
+from shortrein.tools.toolbox import Toolbox
+from shortrein.tools.worker import Findings, Worker
+
+Brief = TypeVar("Brief")
+
+
+@dataclass(frozen=True)
+class Case:
+    """A routed ticket, as a desk's code first meets it."""
+
+    ticket: Ticket
+    text: str
+    """What the customer has just written, without quoted history or a signature."""
+    classification: Classification
+    known_customer: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Desk(Generic[Brief]):
+    """`Brief` is the desk's own type for what a customer wants."""
+
+    name: str
+    intents: Mapping[str, str]
+    """Each classifier label's category. Of several in one ticket, the first listed names the category."""
+    rules: Sequence[Rule] = ()
+    tools: Sequence[Tool[Any, Any]]
+    workers: Sequence[Worker[Any, Any]]
+
+    identify: Callable[[str], Result[str]]
+    """From the sender's address to the customer whose data the tools may read. It runs on a thread."""
+    understand: Callable[[Case, Toolbox], Awaitable[Brief | Verdict]]
+    plan: Callable[[Brief], Sequence[Subtask]]
+    draft: Callable[[Brief, Findings], Verdict]
+
+    restate: Callable[[Sequence[ActionData]], Brief] | None = None
+    """The brief that asks for these actions, so that they can be worked out again from fresh evidence."""
+    executor: Executor | None = None
+    terms: Mapping[str, JsonValue] = field(default_factory=dict)
+    """The desk's own settings that decide behaviour, for the bundle. No secrets, no paths."""
+
+    def __post_init__(self) -> None:
+        if (self.restate is None) != (self.executor is None):
+            raise DeskError("A desk with actions needs both `restate` and `executor`.")
+        for worker in self.workers:
+            for kind in worker.tools:
+                if not any(isinstance(tool, kind) for tool in self.tools):
+                    raise DeskError(
+                        f"The worker {worker.name} uses {kind.name}, which is not in the desk's tools."
+                    )
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*map(str, self.intents.values()), UNKNOWN]))

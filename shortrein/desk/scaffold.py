@@ -1,0 +1,47 @@
+"""Writing a new desk."""
+
+import shutil
+from pathlib import Path
+
+from shortrein.core.errors import InputError
+from shortrein.desk.code import SHOP_ENTRY, SHOP_PACKAGES, shop_folder
+
+
+def scaffold(
+    folder: Path, *, shop: Path | None = None, policies: Path | None = None, code: bool = False
+) -> None:
+    """Copy the sample desk into an empty folder, with the user's own tables and documents in its place."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not empty. Name a new folder.")
+    if shop and not shop.is_dir():
+        raise InputError(f"--shop: {shop} is not a folder of tables.")
+    if policies and not policies.exists():
+        raise InputError(f"--policies: there is nothing at {policies}.")
+
+    source = shop_folder()
+    sample = source / "sample"
+    _copy(shop or sample / "tables", folder / "tables")
+    _copy(policies or sample / "policies", folder / "policies")
+    shutil.copyfile(sample / "examples.csv", folder / "examples.csv")
+    if not shop:
+        shutil.copyfile(sample / "inbox.jsonl", folder / "inbox.jsonl")
+
+    lines = (sample / "desk.toml").read_text(encoding="utf-8").splitlines(keepends=True)
+    settings = "".join(line for line in lines if not (shop and line.startswith("as_of")))
+    if code:
+        settings = settings.replace(f'# code = "{SHOP_ENTRY}"', f'code = "{SHOP_ENTRY}"')
+        for package in SHOP_PACKAGES:
+            _copy(source / package, folder / package)
+    (folder / "desk.toml").write_text(settings, encoding="utf-8")
+    (folder / ".gitignore").write_text(".shortrein/\n.env\n__pycache__/\n", encoding="utf-8")
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Contents alone: the copy of a read-only folder must be writable."""
+    files = [source] if source.is_file() else [path for path in source.rglob("*") if path.is_file()]
+    target.mkdir(parents=True, exist_ok=True)
+    for file in files:
+        relative = Path(file.name) if file == source else file.relative_to(source)
+        if not any(part.startswith(".") or part == "__pycache__" for part in relative.parts):
+            (target / relative).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, target / relative)

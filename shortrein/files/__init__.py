@@ -1,0 +1,1 @@
+"""The one reader for the tables and text that users bring."""

@@ -1,0 +1,1 @@
+"""One ticket, from classification to outcome. Start with `decide.py`."""

@@ -1,0 +1,113 @@
+"""The steps that `decide` strings together."""
+
+from typing import Any
+
+import anyio
+from pydantic import ValidationError
+
+from shortrein.core.classification import UNKNOWN, Classification
+from shortrein.core.plan import MAX_SUBTASKS, Plan, Subtask
+from shortrein.core.result import Failed, Found, Result
+from shortrein.core.verdict import Answer, Ask, Escalate, Ignore, Propose, Verdict
+from shortrein.desk.definition import Case
+from shortrein.pipeline.join import join
+from shortrein.pipeline.verifier import objection
+from shortrein.pipeline.work import Work
+from shortrein.routing.rules import first_match
+from shortrein.telemetry.spans import span
+from shortrein.tools.budget import OverBudgetError
+from shortrein.tools.toolbox import Toolbox
+from shortrein.tools.worker import Findings
+
+
+async def classify(work: Work) -> Classification | Escalate | Ignore:
+    ticket = work.ticket
+    if ticket.rerouted_to is None:
+        if ticket.origin.automatic:
+            return Ignore(f"Automatic mail: {ticket.origin.automatic}.")
+        if rule := first_match(work.desk.rules, f"{ticket.subject}\n{work.text}"):
+            reason = f"It looks like {rule.name}."
+            work.attempt.classification = Classification(
+                category=UNKNOWN, confidence=1, layer="rule", reason=reason
+            )
+            if rule.then == "ignore":
+                return Ignore(reason)
+            return (
+                Escalate("sensitive", reason, urgent=True)
+                if rule.then == "sensitive"
+                else Escalate("rule", reason)
+            )
+
+    found = await anyio.to_thread.run_sync(work.loaded.router.classify, ticket.subject, work.text)
+    if ticket.rerouted_to:
+        chosen = {
+            "category": ticket.rerouted_to,
+            "confidence": 1.0,
+            "reason": "A reviewer chose the category.",
+        }
+        found = found.model_copy(update={**chosen, "layer": "reviewer"})
+    work.attempt.classification = found
+    return Escalate("unknown", found.reason) if found.category == UNKNOWN else found
+
+
+async def identify(work: Work, classification: Classification) -> Case | Escalate:
+    if work.ticket.origin.unverified is None:
+        found = await anyio.to_thread.run_sync(work.desk.identify, work.ticket.sender, abandon_on_cancel=True)
+        if isinstance(found, Failed):
+            return Escalate("source_failed", f"The sender could not be looked up: {found.reason}")
+        work.attempt.customer = found.value if isinstance(found, Found) else None
+    return Case(work.ticket, work.text, classification, known_customer=work.attempt.customer is not None)
+
+
+async def understand(work: Work, case: Case) -> object:
+    toolbox = Toolbox(work.broker, "understand", [type(tool) for tool in work.desk.tools])
+    try:
+        brief = await work.desk.understand(case, toolbox)
+    except OverBudgetError:
+        return Escalate("budget", "Working out the request took more lookups than the budget allows.")
+    if toolbox.gap and not isinstance(brief, Escalate):
+        return Escalate(
+            "source_failed", f"The request could not be matched to our records: {toolbox.gap.reason}"
+        )
+    return brief
+
+
+async def make_plan(work: Work, brief: object) -> Plan | Escalate:
+    subtasks = tuple(work.desk.plan(brief))
+    if strangers := {subtask.worker for subtask in subtasks} - {worker.name for worker in work.desk.workers}:
+        return Escalate(
+            "invalid_plan", f"The plan names a worker that the desk lacks: {', '.join(sorted(strangers))}."
+        )
+    try:
+        plan = Plan(subtasks=subtasks)
+    except ValidationError:
+        limit = f"a plan has at most {MAX_SUBTASKS}, each for a different worker"
+        return Escalate("invalid_plan", f"It needs {len(subtasks)} subtasks, and {limit}.")
+    work.attempt.plan = plan.subtasks
+    return plan
+
+
+async def gather(work: Work, plan: Plan) -> Findings | Escalate:
+    workers = {worker.name: worker for worker in work.desk.workers}
+    results: dict[str, Result[Any]] = {}
+
+    async def run(subtask: Subtask) -> None:
+        with span("worker", worker=subtask.worker):
+            results[subtask.worker] = await workers[subtask.worker].run(subtask, work.broker)
+
+    async with anyio.create_task_group() as group:
+        for subtask in plan.subtasks:
+            group.start_soon(run, subtask)
+    return join(plan, results, work.attempt)
+
+
+async def draft(work: Work, brief: object, findings: Findings) -> Verdict:
+    return work.desk.draft(brief, findings)
+
+
+async def verify(work: Work, verdict: Verdict) -> Verdict:
+    if not isinstance(verdict, Answer | Ask | Propose):
+        return verdict
+    if problem := objection(verdict, work.attempt.evidence, work.loaded.replies.max_chars):
+        return Escalate("unverified", f"The draft failed its check: {problem}.", verdict.draft)
+    return verdict

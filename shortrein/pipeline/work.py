@@ -1,0 +1,46 @@
+"""One pass over one ticket: what the steps share, and how each is run."""
+
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from shortrein.core.attempt import Attempt, StepTime
+from shortrein.core.journal import Journal
+from shortrein.core.ticket import Ticket
+from shortrein.desk.loader import LoadedDesk
+from shortrein.routing.reading import new_text
+from shortrein.telemetry.spans import span
+from shortrein.tools.broker import Broker
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+StepRunner = Callable[[str, Callable[[], Awaitable[Any]]], Awaitable[Any]]
+"""Runs a named step. The `ticket` flow supplies one that makes each step a Prefect task."""
+
+
+class Work:
+    def __init__(
+        self, loaded: LoadedDesk, ticket: Ticket, journal: Journal, runner: StepRunner | None = None
+    ) -> None:
+        self.loaded = loaded
+        self.desk = loaded.desk
+        self.ticket = ticket
+        self.text = new_text(ticket.body)
+        self.journal = journal
+        self.attempt = Attempt()
+        self.broker = Broker(self.desk.tools, loaded.selector, loaded.budget, self.attempt, journal)
+        self._runner = runner
+
+    async def step(
+        self, step: Callable[Concatenate["Work", P], Awaitable[T]], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        name, run, started = step.__name__, partial(step, self, *args, **kwargs), time.perf_counter()
+        try:
+            with span(name):
+                return await (self._runner(name, run) if self._runner else run())
+        finally:
+            self.attempt.steps.append(
+                StepTime(name=name, ms=round((time.perf_counter() - started) * 1000, 2))
+            )

@@ -1,0 +1,1 @@
+"""From a ticket's words to a category: rules first, then a trained classifier."""

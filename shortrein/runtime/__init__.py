@@ -1,0 +1,1 @@
+"""The drain loop, carrying out approved actions, and delivering the outbox."""

@@ -1,0 +1,55 @@
+"""A loaded desk and its database: what every command, route and flow works on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+import anyio
+
+from shortrein.channels.channel import Channel
+from shortrein.core.outcome import Outcome
+from shortrein.core.ticket import Origin, Submission
+from shortrein.desk.config import Config
+from shortrein.desk.loader import LoadedDesk, load_desk
+from shortrein.runtime.bell import Bell
+from shortrein.runtime.settings import RunnerSettings
+from shortrein.store import bundles, intake, tickets
+from shortrein.store.database import Database
+
+
+@dataclass(frozen=True)
+class Service:
+    loaded: LoadedDesk
+    database: Database
+    settings: RunnerSettings
+    channels: Mapping[str, Channel] = field(default_factory=dict)
+    work: Bell = field(default_factory=Bell)
+    """Rung when there may be something for a runner to do."""
+    progress: Bell = field(default_factory=Bell)
+    """Rung when an outcome has changed."""
+
+    @classmethod
+    def open(cls, config: Config) -> Self:
+        settings = config.section("runner", RunnerSettings)
+        loaded = load_desk(config)
+        database = Database.open(config.database_url)
+        with database.writing() as connection:
+            bundles.remember(connection, loaded.bundle.hash, loaded.bundle.manifest)
+        return cls(loaded, database, settings)
+
+    async def submit(self, submission: Submission, origin: Origin) -> intake.Accepted:
+        """Returns once the ticket is durable."""
+        accepted = await self.database.write(intake.accept, submission, origin)
+        self.work.ring()
+        return accepted
+
+    async def settled(self, ids: list[str], seconds: float) -> list[Outcome]:
+        """These tickets' outcomes, once none is in motion or `seconds` have passed."""
+        deadline = anyio.current_time() + seconds
+        while True:
+            rings = self.progress.rings
+            outcomes = await self.database.read(tickets.outcomes, ids)
+            left = deadline - anyio.current_time()
+            if left <= 0 or not any(outcome.status.in_motion for outcome in outcomes):
+                return outcomes
+            await self.progress.wait(rings, min(left, self.settings.poll_seconds))

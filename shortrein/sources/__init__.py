@@ -1,0 +1,1 @@
+"""Where tools get their facts."""

@@ -1,0 +1,77 @@
+"""Reading tickets and what became of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from sqlalchemy import Connection, Row, select
+
+from shortrein.core.attempt import Attempt
+from shortrein.core.errors import NotFoundError
+from shortrein.core.outcome import Outcome, Status
+from shortrein.core.text import storable
+from shortrein.core.ticket import Ticket, Turn
+from shortrein.store.clock import moment
+from shortrein.store.schema.tickets import tickets
+
+AnyRow: TypeAlias = Row[*tuple[Any, ...]]
+
+HISTORY_TICKETS = 10
+
+
+@dataclass(frozen=True)
+class Record:
+    """All that is stored about one ticket."""
+
+    ticket: Ticket
+    outcome: Outcome
+    attempt: Attempt
+
+
+def get(connection: Connection, ticket_id: str) -> Record:
+    row = connection.execute(select(tickets).where(tickets.c.id == storable(ticket_id))).first()
+    if row is None:
+        raise NotFoundError(f"There is no ticket {ticket_id!r}.")
+    attempt = Attempt.model_validate_json(row.attempt) if row.attempt else Attempt()
+    return Record(ticket_of(connection, row), outcome_of(row), attempt)
+
+
+def outcomes(connection: Connection, ids: Sequence[str]) -> list[Outcome]:
+    """The outcomes of these tickets, in the same order."""
+    columns = select(tickets.c.id, tickets.c.external_id, tickets.c.status, tickets.c.outcome)
+    found = {row.id: outcome_of(row) for row in connection.execute(columns.where(tickets.c.id.in_(ids)))}
+    return [found[ticket_id] for ticket_id in ids]
+
+
+def outcome_of(row: AnyRow) -> Outcome:
+    if row.outcome is None:
+        return Outcome(id=row.id, external_id=row.external_id, status=row.status)
+    return Outcome.model_validate_json(row.outcome).model_copy(update={"status": Status(row.status)})
+
+
+def ticket_of(connection: Connection, row: AnyRow) -> Ticket:
+    return Ticket(
+        id=row.id,
+        external_id=row.external_id,
+        sender=row.sender,
+        subject=row.subject,
+        body=row.body,
+        origin=row.origin,
+        received_at=moment(row.received_at),
+        in_reply_to=row.in_reply_to,
+        history=_history(connection, row) if row.in_reply_to else (),
+        rerouted_to=row.rerouted_to,
+    )
+
+
+def _history(connection: Connection, row: AnyRow) -> tuple[Turn, ...]:
+    before = select(tickets).where(tickets.c.conversation == row.conversation, tickets.c.seq < row.seq)
+    turns = []
+    for earlier in reversed(
+        connection.execute(before.order_by(tickets.c.seq.desc()).limit(HISTORY_TICKETS)).all()
+    ):
+        text = f"{earlier.subject}\n{earlier.body}".strip()
+        turns.append(Turn(speaker="customer", ticket_id=earlier.id, text=text))
+        if reply := outcome_of(earlier).reply:
+            turns.append(Turn(speaker="desk", ticket_id=earlier.id, text=reply))
+    return tuple(turns)

@@ -1,0 +1,64 @@
+"""A tool: one read-only way of finding things."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
+
+from pydantic import BaseModel, JsonValue
+
+from shortrein.core.evidence import Evidence
+from shortrein.core.result import Result
+from shortrein.tools.contract import Contract
+
+A = TypeVar("A", bound=BaseModel)
+R = TypeVar("R", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Whose data may be read. The broker supplies it; it is never an argument."""
+
+    customer: str | None
+
+
+class Tool(ABC, Generic[A, R]):
+    name: ClassVar[str]
+    description: ClassVar[str]
+    contract: ClassVar[Contract]
+    args: type[A]
+    result: type[R]
+
+    @abstractmethod
+    def run(self, args: A, scope: Scope) -> Result[R]:
+        """It may block; it runs on a thread."""
+
+    @abstractmethod
+    def evidence(self, value: R) -> Iterable[Evidence]:
+        """What a reply may cite from this result."""
+
+    def is_search(self, args: A) -> bool:
+        """Searches have a small budget; pages and fetches by id have a larger one."""
+        return True
+
+    def next_page(self, args: A, value: R) -> A | None:
+        """The arguments that fetch more of this result, if more exists."""
+        return None
+
+    def for_question(self, question: str) -> A | None:
+        """Arguments that look into an open question, if this tool can without a language model."""
+        return None
+
+    def content(self) -> JsonValue:
+        """A hash of anything behind the tool that decides behaviour, such as policy documents."""
+        return None
+
+    def entry(self) -> dict[str, JsonValue]:
+        """The tool as the catalogue lists it."""
+        return {
+            "name": self.name,
+            "description": " ".join(self.description.split()),
+            "args": self.args.model_json_schema(),
+            "result": self.result.model_json_schema(),
+            "contract": self.contract.model_dump(mode="json"),
+        }

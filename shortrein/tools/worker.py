@@ -1,0 +1,73 @@
+"""A worker: one typed task in, one typed result out, through its own tools."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, get_type_hints
+
+from pydantic import BaseModel, ValidationError
+
+from shortrein.core.plan import Subtask
+from shortrein.core.result import Failed, Found, Nothing, Result
+from shortrein.telemetry.logs import log_failure
+from shortrein.tools.broker import Broker
+from shortrein.tools.budget import OverBudgetError
+from shortrein.tools.tool import A, R, Tool
+from shortrein.tools.toolbox import Toolbox
+
+
+@dataclass(frozen=True)
+class Worker(Generic[A, R]):
+    name: str
+    description: str
+    args: type[A]
+    tools: tuple[type[Tool[Any, Any]], ...]
+    work: Callable[[A, Toolbox], Awaitable[Result[R]]]
+
+    def task(self, args: A) -> Subtask:
+        """A line of a plan."""
+        return Subtask(worker=self.name, args=args.model_dump(mode="json"))
+
+    async def run(self, subtask: Subtask, broker: Broker) -> Result[R]:
+        """Whatever the worker's code does, this returns a result."""
+        toolbox = Toolbox(broker, self.name, self.tools)
+        try:
+            args = self.args.model_validate(subtask.args)
+        except ValidationError:
+            return Failed("malformed", f"Its task is not a valid {self.args.__name__}.")
+        try:
+            result: object = await self.work(args, toolbox)
+        except OverBudgetError:
+            return Failed("budget", "It kept searching after the budget was used, and was stopped.")
+        except Exception as error:
+            log_failure(f"The worker {self.name} failed", error)
+            return Failed("error", f"It raised {type(error).__name__}.")
+        match result:
+            case Found(BaseModel()) | Failed():
+                return result
+            case Nothing():
+                return toolbox.gap or result
+        return Failed("malformed", "It did not return a typed result.")
+
+
+def worker(
+    *, tools: Sequence[type[Tool[Any, Any]]]
+) -> Callable[[Callable[[A, Toolbox], Awaitable[Result[R]]]], Worker[A, R]]:
+    """Makes a worker of `async def name(task, tools)`. Its docstring tells a planner what it is for."""
+
+    def define(work: Callable[[A, Toolbox], Awaitable[Result[R]]]) -> Worker[A, R]:
+        args = next(iter(get_type_hints(work).values()))
+        return Worker(work.__name__, " ".join((work.__doc__ or "").split()), args, tuple(tools), work)
+
+    return define
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The joined results of a plan in which no worker failed."""
+
+    results: Mapping[str, Found[Any] | Nothing]
+
+    def of(self, source: Worker[Any, R]) -> R | None:
+        """What that worker found; None if it found nothing or was not in the plan."""
+        result = self.results.get(source.name)
+        return result.value if isinstance(result, Found) else None

@@ -1,0 +1,31 @@
+"""The web application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from shortrein.runtime.runner import running
+from shortrein.runtime.service import Service
+from shortrein.web import health, problems, reviews, tickets
+from shortrein.web.limits import BodyLimit
+
+
+def create_app(service: Service) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with running(service):
+            yield
+
+    # The stock documentation pages load scripts from a CDN.
+    app = FastAPI(
+        title="shortrein", version=version("shortrein"), lifespan=lifespan, docs_url=None, redoc_url=None
+    )
+    app.state.service = service
+    app.add_middleware(BodyLimit)
+    problems.install(app)
+    app.include_router(health.router)
+    app.include_router(tickets.router, prefix="/v1", responses=problems.RESPONSES)
+    app.include_router(reviews.router, prefix="/v1", responses=problems.RESPONSES)
+    return app

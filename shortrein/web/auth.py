@@ -1,0 +1,40 @@
+"""Who is calling, and whether they may."""
+
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from shortrein.core.errors import ForbiddenError
+from shortrein.runtime.service import Service
+from shortrein.store import keys
+from shortrein.store.keys import Caller
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+TheService = Annotated[Service, Depends(_service)]
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+async def _caller(service: TheService, bearer: _Bearer) -> Caller:
+    caller = await service.database.read(keys.holder, bearer.credentials) if bearer else None
+    if caller is None:
+        remedy = "Send `Authorization: Bearer KEY`, with a key from `shortrein keys add`."
+        raise HTTPException(401, remedy, {"WWW-Authenticate": "Bearer"})
+    return caller
+
+
+AnyCaller = Annotated[Caller, Depends(_caller)]
+
+
+async def _reviewer(caller: AnyCaller) -> Caller:
+    if caller.role == "submitter":
+        raise ForbiddenError("This needs a reviewer's or an admin's key.")
+    return caller
+
+
+Reviewer = Annotated[Caller, Depends(_reviewer)]
