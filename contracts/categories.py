@@ -1,0 +1,48 @@
+"""What customers write about."""
+
+from enum import StrEnum
+
+
+class Category(StrEnum):
+    POLICY_QUESTION = "policy_question"
+    ORDER_STATUS = "order_status"
+    ACCOUNT_QUESTION = "account_question"
+    ACTION_REQUIRED = "action_required"
+    UNKNOWN = "unknown"
+
+
+class Intent(StrEnum):
+    """The classifier's labels: finer than the categories, and in their order of precedence."""
+
+    CANCEL = "cancel"
+    RETURN = "return"
+    SWAP = "swap"
+    CHANGE_ADDRESS = "change_address"
+    CHANGE_PAYMENT = "change_payment"
+    STATUS = "status"
+    CONTENTS = "contents"
+    PAYMENTS = "payments"
+    ORDER_COUNT = "order_count"
+    SPENDING = "spending"
+    WALLET = "wallet"
+    POLICY = "policy"
+
+    @property
+    def category(self) -> Category:
+        match self:
+            case Intent.STATUS | Intent.CONTENTS | Intent.PAYMENTS:
+                return Category.ORDER_STATUS
+            case Intent.ORDER_COUNT | Intent.SPENDING | Intent.WALLET:
+                return Category.ACCOUNT_QUESTION
+            case Intent.POLICY:
+                return Category.POLICY_QUESTION
+        return Category.ACTION_REQUIRED
+
+
+class WorkerName(StrEnum):
+    ORDER_LOOKUP = "order_lookup"
+    PAYMENT_LOOKUP = "payment_lookup"
+    STOCK_LOOKUP = "stock_lookup"
+    POLICY_LOOKUP = "policy_lookup"
+    ACCOUNT_LOOKUP = "account_lookup"
+    RESEARCH = "research"

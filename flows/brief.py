@@ -1,0 +1,27 @@
+"""What a customer wants, in terms that code can act on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from contracts.actions import SHOP_ACTION, ShopAction
+from contracts.categories import Intent
+from shortrein import ActionData
+
+
+@dataclass(frozen=True)
+class Question:
+    intent: Intent
+    text: str
+    order_ids: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Brief:
+    questions: tuple[Question, ...] = ()
+    actions: tuple[ShopAction, ...] = ()
+    open_question: str | None = None
+    """What we could not turn into a request. It is researched for the person who gets the ticket."""
+
+
+def restate(actions: Sequence[ActionData]) -> Brief:
+    return Brief(actions=tuple(SHOP_ACTION.validate_python(action) for action in actions))

@@ -1,0 +1,6 @@
+from hypothesis import settings
+
+pytest_plugins = ["tests.support.databases", "tests.support.desks"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")

@@ -1,0 +1,1 @@
+"""The shop's six workers, a file each."""
