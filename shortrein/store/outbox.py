@@ -1,6 +1,6 @@
 """The outbox: written with the outcome, delivered afterwards, retried until it is."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from sqlalchemy import Connection, insert, select, update
 
 from shortrein.core.ids import new_id
+from shortrein.core.outcome import Outcome
 from shortrein.core.ticket import Ticket
 from shortrein.store.clock import now
 from shortrein.store.schema.outbox import outbox
@@ -21,6 +22,23 @@ class Message:
     channel: str
     payload: dict[str, JsonValue]
     attempts: int
+
+
+@dataclass(frozen=True)
+class Change:
+    """A ticket's new outcome, and the review that it opened."""
+
+    ticket: Ticket
+    outcome: Outcome
+    review_id: str | None = None
+    urgent: bool = False
+
+
+def enqueue(connection: Connection, changes: Sequence[Change]) -> None:
+    """Queue whatever must leave because of these changes."""
+    for change in changes:
+        if change.ticket.origin.channel and change.outcome.reply is not None:
+            add_reply(connection, change.ticket, change.outcome.reply)
 
 
 def add_reply(connection: Connection, ticket: Ticket, text: str) -> None:
