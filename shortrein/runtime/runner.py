@@ -6,20 +6,18 @@ from contextlib import asynccontextmanager, suppress
 
 import anyio
 from anyio.abc import TaskGroup
-from sqlalchemy import Connection
 
-from shortrein.core.attempt import Decision
 from shortrein.core.errors import UnavailableError
 from shortrein.pipeline.work import StepRunner
 from shortrein.runtime.acting import carry_out
+from shortrein.runtime.committing import commit
 from shortrein.runtime.courier import deliver
 from shortrein.runtime.deciding import decision_for
 from shortrein.runtime.service import Service
-from shortrein.store import decisions, queue
-from shortrein.store.queue import Lease, LeaseLostError
+from shortrein.store import queue
+from shortrein.store.decisions import Finished
+from shortrein.store.queue import Lease
 from shortrein.telemetry.logs import log, log_failure
-
-Finished = list[tuple[Lease, Decision]]
 
 
 class Runner:
@@ -30,7 +28,7 @@ class Runner:
         self._settings = service.settings
         self._steps = steps
         self._held: dict[tuple[str, int], Lease] = {}
-        self._finished: Finished = []
+        self._finished: list[Finished] = []
         self._alone = False
 
     async def drain(self, seconds: float = math.inf, *, until_idle: bool = False) -> None:
@@ -92,7 +90,7 @@ class Runner:
                 await carry_out(self._service, lease)
                 self._let_go(lease)
             else:
-                self._finished.append((lease, await decision_for(self._service, lease, self._steps)))
+                self._finished.append(Finished(lease, await decision_for(self._service, lease, self._steps)))
         except Exception as error:  # its lease will run out, and it will be tried again
             log_failure(f"Ticket {lease.ticket.id} was left unfinished", error)
             self._let_go(lease)
@@ -105,9 +103,9 @@ class Runner:
             for lease, _ in batch:
                 self._let_go(lease)
 
-    async def _commit_together(self, batch: Finished) -> None:
+    async def _commit_together(self, batch: list[Finished]) -> None:
         try:
-            await self._database.write(_commit_all, batch)
+            await self._database.write(commit, self._service, batch)
         except UnavailableError:
             raise
         except Exception as error:
@@ -133,12 +131,6 @@ class Runner:
         del self._held[lease.ticket.id, lease.token]
         self.completed += 1
         self._service.progress.ring()
-
-
-def _commit_all(connection: Connection, batch: Finished) -> None:
-    for lease, decision in batch:
-        with suppress(LeaseLostError):
-            decisions.commit(connection, lease, decision)
 
 
 @asynccontextmanager

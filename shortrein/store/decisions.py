@@ -1,37 +1,70 @@
-"""Recording what became of a ticket, together with its review and its reply."""
+"""Recording what became of tickets, together with their reviews and replies. A batch costs few statements."""
 
-from sqlalchemy import Connection, update
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, update
 
 from shortrein.core.attempt import Decision
 from shortrein.core.outcome import Outcome, Status
 from shortrein.core.ticket import Ticket
-from shortrein.store import outbox, reviews
+from shortrein.store import outbox, queue, reviews
 from shortrein.store.clock import now
-from shortrein.store.queue import Lease, fence
+from shortrein.store.queue import Lease
 from shortrein.store.schema.tickets import tickets
 
-_UPDATE = update(tickets).values(lease_until=None, attempts=0)
+_MOVE = update(tickets).where(tickets.c.id == bindparam("ticket_id")).values(lease_until=None, attempts=0)
+_DECIDE = _MOVE.values(decided_at=now())
 
 
-def commit(connection: Connection, lease: Lease, decision: Decision) -> None:
-    """A runner's decision. Raises `LeaseLostError` if the ticket is no longer that runner's."""
-    fence(connection, lease)
-    outcome = decision.outcome
-    details = {
-        "category": outcome.category,
-        "cause": decision.cause,
-        "bundle": outcome.bundle,
-        "attempt": decision.attempt.model_dump_json(),
-    }
-    connection.execute(update(tickets).where(tickets.c.id == outcome.id).values(decided_at=now()), details)
-    move(connection, lease.ticket, outcome, urgent=decision.urgent)
+class Finished(NamedTuple):
+    lease: Lease
+    decision: Decision
+
+
+def still_held(connection: Connection, batch: Sequence[Finished]) -> list[Finished]:
+    """Those whose lease is good. They stay ours for the rest of this transaction."""
+    held = queue.fence_all(connection, [lease for lease, _ in batch])
+    return [finished for finished in batch if finished.lease.key in held]
+
+
+def record(connection: Connection, held: Sequence[Finished]) -> None:
+    """Store runners' decisions. They must have passed `still_held` in this transaction."""
+    if not held:
+        return
+    connection.execute(_DECIDE, [_row(decision) for _, decision in held])
+    for _, decision in held:
+        _open_review(connection, decision.outcome, decision.urgent)
+    _send(connection, [(lease.ticket, decision.outcome) for lease, decision in held])
 
 
 def move(connection: Connection, ticket: Ticket, outcome: Outcome, *, urgent: bool = False) -> None:
-    """Give a ticket its next outcome, with all that follows from it. Every change of outcome comes here."""
-    state = {"status": outcome.status, "outcome": outcome.model_dump_json()}
-    connection.execute(_UPDATE.where(tickets.c.id == ticket.id), state)
+    """Give a decided ticket its next outcome, with all that follows from it."""
+    connection.execute(_MOVE, _state(outcome))
+    _open_review(connection, outcome, urgent)
+    _send(connection, [(ticket, outcome)])
+
+
+def _state(outcome: Outcome) -> dict[str, object]:
+    return {"ticket_id": outcome.id, "status": outcome.status.value, "outcome": outcome.model_dump_json()}
+
+
+def _row(decision: Decision) -> dict[str, object]:
+    return {
+        **_state(decision.outcome),
+        "category": decision.outcome.category,
+        "cause": decision.cause,
+        "bundle": decision.outcome.bundle,
+        "attempt": decision.attempt.model_dump_json(),
+    }
+
+
+def _open_review(connection: Connection, outcome: Outcome, urgent: bool) -> None:
     if outcome.status in (Status.NEEDS_APPROVAL, Status.NEEDS_HUMAN):
         reviews.open_for(connection, outcome, urgent=urgent)
-    if outcome.reply is not None:
-        outbox.add_reply(connection, ticket, outcome.reply)
+
+
+def _send(connection: Connection, changes: Sequence[tuple[Ticket, Outcome]]) -> None:
+    for ticket, outcome in changes:
+        if outcome.reply is not None:
+            outbox.add_reply(connection, ticket, outcome.reply)

@@ -29,6 +29,10 @@ class Lease:
     acting: bool
     """Whether the work is to carry out approved actions, not to decide the ticket."""
 
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.ticket.id, self.token
+
 
 _earlier = tickets.alias("earlier")
 _waits_its_turn = and_(
@@ -83,8 +87,14 @@ def release(connection: Connection, leases: Collection[Lease]) -> None:
 
 def fence(connection: Connection, lease: Lease) -> None:
     """Hold the ticket for the rest of this transaction, or raise `LeaseLostError`."""
-    if connection.scalar(select(tickets.c.seq).where(_held([lease])).with_for_update()) is None:
+    if not fence_all(connection, [lease]):
         raise LeaseLostError(lease.ticket.id)
+
+
+def fence_all(connection: Connection, leases: Collection[Lease]) -> set[tuple[str, int]]:
+    """The keys of the leases that are still good. Their tickets are held for the rest of this transaction."""
+    good = select(tickets.c.id, tickets.c.token).where(_held(leases)).order_by(tickets.c.id)
+    return {(row.id, row.token) for row in connection.execute(good.with_for_update())}
 
 
 def _held(leases: Collection[Lease]) -> ColumnElement[bool]:
