@@ -33,16 +33,16 @@ def record(connection: Connection, held: Sequence[Finished]) -> None:
     if not held:
         return
     connection.execute(_DECIDE, [_row(decision) for _, decision in held])
-    for _, decision in held:
-        _open_review(connection, decision.outcome, decision.urgent)
-    _send(connection, [(lease.ticket, decision.outcome) for lease, decision in held])
+    changes = [
+        _with_review(connection, lease.ticket, decision.outcome, decision.urgent) for lease, decision in held
+    ]
+    outbox.enqueue(connection, changes)
 
 
 def move(connection: Connection, ticket: Ticket, outcome: Outcome, *, urgent: bool = False) -> None:
     """Give a decided ticket its next outcome, with all that follows from it."""
     connection.execute(_MOVE, _state(outcome))
-    _open_review(connection, outcome, urgent)
-    _send(connection, [(ticket, outcome)])
+    outbox.enqueue(connection, [_with_review(connection, ticket, outcome, urgent)])
 
 
 def _state(outcome: Outcome) -> dict[str, object]:
@@ -59,12 +59,7 @@ def _row(decision: Decision) -> dict[str, object]:
     }
 
 
-def _open_review(connection: Connection, outcome: Outcome, urgent: bool) -> None:
-    if outcome.status in (Status.NEEDS_APPROVAL, Status.NEEDS_HUMAN):
-        reviews.open_for(connection, outcome, urgent=urgent)
-
-
-def _send(connection: Connection, changes: Sequence[tuple[Ticket, Outcome]]) -> None:
-    for ticket, outcome in changes:
-        if outcome.reply is not None:
-            outbox.add_reply(connection, ticket, outcome.reply)
+def _with_review(connection: Connection, ticket: Ticket, outcome: Outcome, urgent: bool) -> outbox.Change:
+    if outcome.status not in (Status.NEEDS_APPROVAL, Status.NEEDS_HUMAN):
+        return outbox.Change(ticket, outcome)
+    return outbox.Change(ticket, outcome, reviews.open_for(connection, outcome, urgent=urgent), urgent)
