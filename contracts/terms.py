@@ -2,6 +2,7 @@
 
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from re import Pattern
 
 from pydantic import Field
 
@@ -12,6 +13,8 @@ class Terms(Frozen):
     currency: str = Field("USD", pattern="^[A-Z]{3}$")
     return_days: int = Field(30, ge=0)
     """It applies only to orders that have a delivery date."""
+    order_id: Pattern[str] | None = None
+    """How an order id looks in a ticket. Without it, the shape is taken from the customer's own orders."""
     as_of: date | None = None
     """Pins today's date, for a shop whose data stands still."""
 

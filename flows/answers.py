@@ -27,11 +27,15 @@ def answer(question: Question, findings: Findings, terms: Terms) -> Iterator[Sta
     )
     match question.intent:
         case Intent.STATUS if orders:
-            yield from (_status(orders.by_id[order_id]) for order_id in question.order_ids)
+            yield from (_status(orders.by_id[order_id]) for order_id in filter(None, [question.order_id]))
         case Intent.CONTENTS if orders:
-            yield from (_contents(orders.by_id[order_id], terms) for order_id in question.order_ids)
+            yield from (
+                _contents(orders.by_id[order_id], terms) for order_id in filter(None, [question.order_id])
+            )
         case Intent.PAYMENTS if payments:
-            yield from (_payments(order_id, payments, terms) for order_id in question.order_ids)
+            yield from (
+                _payments(order_id, payments, terms) for order_id in filter(None, [question.order_id])
+            )
         case Intent.ORDER_COUNT if account:
             yield _order_count(account)
         case Intent.SPENDING if account:

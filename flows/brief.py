@@ -12,13 +12,15 @@ from shortrein import ActionData
 class Question:
     intent: Intent
     text: str
-    order_ids: tuple[str, ...] = ()
+    order_id: str | None = None
 
 
 @dataclass(frozen=True)
 class Brief:
     questions: tuple[Question, ...] = ()
     actions: tuple[ShopAction, ...] = ()
+    cite_rules: bool = False
+    """Look up each action's rule, for a refusal to cite. A recheck has no need to."""
     open_question: str | None = None
     """What we could not turn into a request. It is researched for the person who gets the ticket."""
 

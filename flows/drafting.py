@@ -1,9 +1,9 @@
 """From what the workers found to a verdict."""
 
 from contracts.terms import Terms
+from flows.actions.proposals import propose
 from flows.answers import answer
 from flows.brief import Brief
-from flows.proposals import propose
 from shortrein import Answer, Draft, Escalate, Findings, Proposal, Propose, Statement, Verdict
 
 
@@ -12,7 +12,7 @@ def draft(terms: Terms, brief: Brief, findings: Findings) -> Verdict:
         return Escalate(
             "not_understood", "No request that this desk handles was recognised. Research is attached."
         )
-    results = [propose(action, findings, terms) for action in brief.actions]
+    results = list(propose(brief.actions, findings, terms))
     results += [said for question in brief.questions for said in answer(question, findings, terms)]
     statements = [result for result in results if isinstance(result, Statement)]
     reply = Draft.of(*statements) if statements else None

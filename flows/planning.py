@@ -1,8 +1,11 @@
 """The switch: from a brief to the workers that it needs."""
 
+from collections.abc import Iterable
+
 from contracts.actions import Swap
-from contracts.categories import Category, Intent
+from contracts.categories import Intent
 from contracts.tasks import AccountTask, OrdersTask, PolicyTask, ResearchTask, StockTask
+from flows.actions.refusals import RULES
 from flows.brief import Brief
 from shortrein import Subtask
 from workers.account_lookup import account_lookup
@@ -12,33 +15,43 @@ from workers.policy_lookup import policy_lookup
 from workers.research import research
 from workers.stock_lookup import stock_lookup
 
+MOST_SUBTASKS = 4
+MOST_SEARCHES = 3
+
 
 def plan(brief: Brief) -> list[Subtask]:
     intents = {question.intent for question in brief.questions}
     acted_on = [action.order_id for action in brief.actions]
-    orders = [i for q in brief.questions if q.intent.category is Category.ORDER_STATUS for i in q.order_ids]
-    ledgers = [i for q in brief.questions if q.intent is Intent.PAYMENTS for i in q.order_ids]
-    swapped = [item for action in brief.actions if isinstance(action, Swap) for item in action.item_ids]
-    policies = [question.text for question in brief.questions if question.intent is Intent.POLICY]
+    asked_about = [(q.intent, q.order_id) for q in brief.questions if q.order_id]
+    orders = _once([*acted_on, *(order_id for _, order_id in asked_about)])
+    ledgers = _once([*acted_on, *(order_id for intent, order_id in asked_about if intent is Intent.PAYMENTS)])
+    swapped = _once(item for action in brief.actions if isinstance(action, Swap) for item in action.item_ids)
     account = AccountTask(
         totals=bool(intents & {Intent.ORDER_COUNT, Intent.SPENDING}), wallet=Intent.WALLET in intents
     )
 
     subtasks = []
-    if acted_on or orders:
-        subtasks.append(order_lookup.task(OrdersTask(order_ids=_once(acted_on + orders))))
-    if acted_on or ledgers:
-        subtasks.append(payment_lookup.task(OrdersTask(order_ids=_once(acted_on + ledgers))))
+    if orders:
+        subtasks.append(order_lookup.task(OrdersTask(order_ids=orders)))
+    if ledgers:
+        subtasks.append(payment_lookup.task(OrdersTask(order_ids=ledgers)))
     if swapped:
-        subtasks.append(stock_lookup.task(StockTask(item_ids=_once(swapped))))
-    if policies:
-        subtasks.append(policy_lookup.task(PolicyTask(questions=_once(policies))))
+        subtasks.append(stock_lookup.task(StockTask(item_ids=swapped)))
     if account.totals or account.wallet:
         subtasks.append(account_lookup.task(account))
+    if questions := _policy_questions(brief, room=len(subtasks) < MOST_SUBTASKS):
+        subtasks.append(policy_lookup.task(PolicyTask(questions=questions)))
     if brief.open_question:
         subtasks.append(research.task(ResearchTask(question=brief.open_question)))
     return subtasks
 
 
-def _once(values: list[str]) -> tuple[str, ...]:
+def _policy_questions(brief: Brief, *, room: bool) -> tuple[str, ...]:
+    """The customer's own, then the rule for each action while the plan and the budget have room."""
+    asked = _once(question.text for question in brief.questions if question.intent is Intent.POLICY)
+    rules = _once(RULES[action.kind] for action in brief.actions if brief.cite_rules and room)
+    return asked + rules[: max(MOST_SEARCHES - len(asked), 0)]
+
+
+def _once(values: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(values))

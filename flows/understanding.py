@@ -51,7 +51,10 @@ async def understand(case: Case, tools: Toolbox) -> Brief | Verdict:
         return stop
     order_ids = tuple(order.order_id for order in orders)
     questions = tuple(
-        Question(intent, words, order_ids) for intent, words in asked.items() if intent not in wanted
+        Question(intent, words, i)
+        for intent, words in asked.items()
+        if intent not in wanted
+        for i in order_ids or [None]
     )
     return Brief(questions, tuple(action for action in actions if isinstance(action, ShopAction)))
 

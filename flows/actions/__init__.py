@@ -1,0 +1,1 @@
+"""Eligibility and amounts, computed from evidence. Start with `proposals.py`."""
