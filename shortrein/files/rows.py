@@ -1,87 +1,55 @@
-"""Rows from CSV, TSV, JSON and JSON Lines. One bad row does not stop a file."""
+"""Rows from CSV, TSV, JSON, JSON Lines and xlsx, as a stream. One bad row does not stop a file."""
 
-import csv
-import io
-import json
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 from shortrein.core.errors import InputError
-from shortrein.files.text import read_text
+from shortrein.files.delimited import delimited_rows
+from shortrein.files.json_rows import json_rows
+from shortrein.files.row import BadRow, Row
+from shortrein.files.text import decode, open_bytes
 
-csv.field_size_limit(16 * 1024 * 1024)
+__all__ = ["TABLE_SUFFIXES", "BadRow", "Row", "read_rows", "suffix_of"]
 
+Format = Literal["delimited", "json", "workbook"]
 
-@dataclass(frozen=True)
-class Row:
-    place: str
-    """The file and line, for messages."""
-    cells: dict[str, Any]
-    """By column name, in lower case with underscores."""
-
-
-@dataclass(frozen=True)
-class BadRow:
-    place: str
-    problem: str
-
-    def __str__(self) -> str:
-        return f"{self.place}: {self.problem}"
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".xlsx", ".xlsm")
 
 
-def read_rows(path: Path) -> Iterator[Row | BadRow]:
-    """Raises `InputError` at once if the file as a whole cannot be read."""
-    text = read_text(path)
-    match path.suffix.lower():
-        case ".jsonl" | ".ndjson":
-            return _json_lines(path.name, text)
-        case ".json":
-            return _json(path.name, text)
-        case ".csv" | ".tsv":
-            return _delimited(path.name, text)
-    raise InputError(f"Cannot read {path}: use a .csv, .tsv, .json or .jsonl file.")
+def read_rows(path: Path, expect: Collection[str] = (), sheet: str | None = None) -> Iterator[Row | BadRow]:
+    """Raises `InputError` at once if the file as a whole cannot be read.
+
+    `expect` names columns that the caller hopes for. They show where the header is, and which sheet is meant.
+    """
+    match _format(path):
+        case "workbook":
+            from shortrein.files.workbook import workbook_rows
+
+            rows = workbook_rows(path, expect, sheet)
+        case "json":
+            rows = json_rows(path)
+        case "delimited":
+            rows = delimited_rows(path, expect)
+    return chain(list(islice(rows, 1)), rows)
 
 
-def _column(name: str) -> str:
-    return re.sub(r"[\s-]+", "_", name.strip().lower())
+def suffix_of(path: Path) -> str:
+    """In lower case, and without a final .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _record(place: str, value: object) -> Row | BadRow:
-    if not isinstance(value, dict):
-        return BadRow(place, "expected a JSON object")
-    return Row(place, {_column(key): cell for key, cell in value.items()})
-
-
-def _json_lines(name: str, text: str) -> Iterator[Row | BadRow]:
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            yield _record(f"{name} line {number}", json.loads(line))
-        except (ValueError, RecursionError) as error:
-            yield BadRow(f"{name} line {number}", f"invalid JSON ({getattr(error, 'msg', error)})")
-
-
-def _json(name: str, text: str) -> Iterator[Row | BadRow]:
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{name} is not valid JSON: {error}.") from None
-    records = value if isinstance(value, list) else [value]
-    return (_record(f"{name} item {number}", record) for number, record in enumerate(records, 1))
-
-
-def _delimited(name: str, text: str) -> Iterator[Row | BadRow]:
-    first_line = text.lstrip().partition("\n")[0]
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=max(",;\t", key=first_line.count))
-    filled = (cells for cells in reader if any(cell.strip() for cell in cells))
-    header = [_column(cell) for cell in next(filled, [])]
-    for cells in filled:
-        place = f"{name} line {reader.line_num}"
-        if any(cell.strip() for cell in cells[len(header) :]):
-            yield BadRow(place, f"{len(cells)} cells under {len(header)} columns; quote text that has commas")
-        else:
-            yield Row(place, dict(zip(header, cells + [""] * len(header), strict=False)))
+def _format(path: Path) -> Format:
+    with open_bytes(path) as file:
+        start = file.read(4096)
+    suffix = suffix_of(path)
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{path.name} is an old or password-protected Office file. Save it as xlsx or CSV.")
+    if suffix not in (*TABLE_SUFFIXES, ".txt", ""):
+        raise InputError(f"Cannot read {path}: use a .csv, .tsv, .json, .jsonl or .xlsx file.")
+    if start.startswith(b"PK\x03\x04") or suffix in (".xlsx", ".xlsm"):
+        return "workbook"
+    opening = "".join(decode(start).split())
+    is_json = suffix in (".json", ".jsonl", ".ndjson") or opening.startswith(('{"', '[{"'))
+    return "json" if is_json else "delimited"

@@ -1,0 +1,117 @@
+"""What a writer has just written, without the history that their mail program quoted.
+
+Nothing is dropped for looking like a closing: people write "Thanks," and then go on.
+"""
+
+import re
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff"))
+_RULE = re.compile(r"[-_=*─]{5,}")
+_ORIGINAL = re.compile(
+    r"-{2,} ?(original message|reply message|ursprüngliche nachricht|original-?nachricht|message d'origine"
+    r"|mensaje original|mensagem original|messaggio originale|oorspronkelijk bericht|исходное сообщение"
+    r"|oprindelig meddelelse|ursprungligt meddelande|原始邮件|元のメッセージ) ?-{2,}"
+    r"|\W*(please )?(reply|type your reply|write) above this line\W*",
+    re.I,
+)
+_FORWARDED = re.compile(
+    r"-{2,} ?(forwarded message|weitergeleitete nachricht|message transféré|mensaje reenviado) ?-{2,}"
+    r"|begin forwarded message:",
+    re.I,
+)
+_SENDER_FIELD = r"from|von|de|da|van|från|fra|od|от|发件人|差出人|보낸 사람"
+_OTHER_FIELD = (
+    r"sent|date|to|cc|subject|reply-to|gesendet|datum|an|betreff|envoyé|à|objet|enviado( el)?|enviada em|para"
+    r"|fecha|data|asunto|assunto|inviato|a|oggetto|verzonden|aan|onderwerp|skickat|sendt|till?|ämne|emne"
+    r"|wysłano|do|temat|отправлено|дата|кому|тема|发送时间|收件人|主题|送信日時|宛先|件名"
+)
+_FIELD = re.compile(rf"\*?((?P<sender>{_SENDER_FIELD})|{_OTHER_FIELD}) ?[:：]", re.I)
+_WROTE = re.compile(
+    r"\b(wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|skrev|kirjoitti|napisał|napsal"
+    r"|yazdı|написал|пишет)|写道|작성",
+    re.I,
+)
+_STAMP = re.compile(r"\d:\d\d|\d[./-]\d\d?[./-]\d|\b(19|20)\d\d\b")
+_OPENS_ATTRIBUTION = re.compile(r"(on|am|le|el|em|il|op|den|w dniu) .*\d|(\w{2,3},? )?\d", re.I)
+_SIGNATURE = re.compile(r"-- ?")
+_FOOTER = re.compile(
+    r"sent from (my \w+( \w+){0,3}|(yahoo )?mail for \w+( \d+)?|outlook for \w+)\.?"
+    r"|get outlook for \w+( ?<\S+>)?"
+    r"|von meinem \w+ gesendet|envoyé de mon \w+|enviado desde mi \w+",
+    re.I,
+)
+_LONGEST_MARKER = 300
+
+
+def new_text(body: str, *, keep_forwarded: bool = False) -> str:
+    """Without quoted history or a signature block. Answers between or below quoted lines are kept."""
+    if "\n" not in body:
+        return "" if body.lstrip().startswith(">") else body.strip()
+    lines = body.translate(_INVISIBLE).replace("\xa0", " ").splitlines()
+    bare = [line.strip()[:_LONGEST_MARKER] for line in lines]
+    kept: list[str] = []
+    at, signed = 0, False
+    while at < len(lines):
+        if _FORWARDED.fullmatch(bare[at]):
+            kept += lines[at:] if keep_forwarded else []
+            break
+        if _ORIGINAL.fullmatch(bare[at]) or _starts_header_block(bare, at):
+            break
+        if length := _attribution(bare, at):
+            at += length
+            if not _next_filled(bare, at).startswith(">"):
+                break  # the history is not marked, so its end cannot be found
+            continue
+        signed = not bare[at].startswith(">") and (signed or bool(_SIGNATURE.fullmatch(lines[at])))
+        if not (signed or bare[at].startswith(">") or _FOOTER.fullmatch(bare[at])):
+            kept.append(lines[at].rstrip())
+        at += 1
+    while kept and (not kept[-1] or _RULE.fullmatch(kept[-1].strip())):
+        kept.pop()
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).strip()
+
+
+def _starts_header_block(lines: list[str], at: int) -> bool:
+    """From, Sent, To and Subject lines, as Outlook puts them above the message that it quotes."""
+    if not _FIELD.match(lines[at]):
+        return False
+    nearby = [(field, line) for line in lines[at : at + 8] if (field := _FIELD.match(line))]
+    senders = [line for field, line in nearby if field["sender"]]
+    if not senders or not (lines[at] in senders or _FIELD.match(_next_filled(lines, at + 1))):
+        return False
+    dated = any(_STAMP.search(line) for _, line in nearby)
+    return (len(nearby) >= 2 and "@" in senders[0]) or (len(nearby) >= 3 and dated)
+
+
+def _attribution(lines: list[str], at: int) -> int:
+    """How many lines "On Monday at 9:30, Ann wrote:" takes up here, or 0."""
+    if not lines[at] or lines[at].startswith(">"):
+        return 0
+    if _is_attribution(lines, at, 1):
+        return 1
+    if _OPENS_ATTRIBUTION.match(lines[at]):
+        for length in (2, 3):
+            following = at + length - 1
+            if following >= len(lines) or not lines[following] or _stands_alone(lines[following]):
+                break
+            if _is_attribution(lines, at, length):
+                return length
+    return 0
+
+
+def _stands_alone(line: str) -> bool:
+    return bool(_OPENS_ATTRIBUTION.match(line) and _STAMP.search(line))
+
+
+def _is_attribution(lines: list[str], at: int, length: int) -> bool:
+    if not lines[at + length - 1].endswith((":", "：")):
+        return False
+    text = " ".join(lines[at : at + length])
+    signs = sum((bool(_WROTE.search(text)), bool(_STAMP.search(text)), "@" in text))
+    if _next_filled(lines, at + length).startswith(">"):
+        return signs >= 2 or (text.endswith("wrote:") and (text.startswith("On ") or len(text.split()) <= 4))
+    return signs >= 2 and bool(_WROTE.search(text)) and not re.search(r"\b(I|we|you) wrote", text)
+
+
+def _next_filled(lines: list[str], at: int) -> str:
+    return next((line for line in lines[at : at + 20] if line), "")
