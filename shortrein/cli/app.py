@@ -21,6 +21,7 @@ COMMANDS = {
     "serve": ("serve:serve", "Run the API, the console and the drain loop."),
     "review": ("review:app", "Work the review queue."),
     "keys": ("keys:app", "Manage API keys."),
+    "lab": ("lab:app", "Find which part of a desk is at fault, and whether a change helps."),
     "bundle": ("bundle:app", "Inspect the configuration that decides behaviour."),
 }
 for position, (name, (target, summary)) in enumerate(COMMANDS.items()):
