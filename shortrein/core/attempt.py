@@ -12,6 +12,7 @@ from shortrein.core.evidence import Evidence
 from shortrein.core.frozen import Frozen
 from shortrein.core.outcome import Outcome
 from shortrein.core.plan import Subtask
+from shortrein.core.usage import ModelCall, Stages
 
 
 class Report(Frozen):
@@ -49,6 +50,8 @@ class Attempt(BaseModel):
     draft: Draft | None = None
     proposals: tuple[Proposal, ...] = ()
     steps: list[StepTime] = []
+    model_calls: list[ModelCall] = []
+    stages: Stages | None = None
 
 
 @dataclass(frozen=True)
