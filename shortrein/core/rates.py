@@ -1,13 +1,24 @@
 """A rate, with its count and its confidence interval."""
 
-from pydantic import computed_field
+from collections.abc import Iterable
+from typing import Self
+
+from pydantic import ConfigDict, computed_field
 
 from shortrein.core.frozen import Frozen
 
 
 class Rate(Frozen):
+    model_config = ConfigDict(extra="ignore")  # so that a stored rate, with its computed fields, reads back
+
     count: int
     total: int
+
+    @classmethod
+    def of(cls, cases: Iterable[object]) -> Self:
+        """The share of `cases` that are true."""
+        flags = [bool(case) for case in cases]
+        return cls(count=sum(flags), total=len(flags))
 
     @computed_field  # type: ignore[prop-decorator]
     @property

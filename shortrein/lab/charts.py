@@ -24,8 +24,8 @@ class Point(NamedTuple):
         return cls(name, rate.value, rate.interval if rate.total else None)
 
     @property
-    def highest(self) -> float:
-        return max(self.value or 0, *(self.interval or (0,)))
+    def extent(self) -> tuple[float, ...]:
+        return (0, self.value or 0, *(self.interval or ()))
 
     def told(self, show: Formatter) -> str:
         if self.value is None:
@@ -63,7 +63,8 @@ def line(title: str, points: Sequence[Point], show: Formatter = percent) -> Mark
     """A line with its interval as a band. A point without a value leaves a gap."""
     if all(point.value is None for point in points):
         return svg.nothing_to_show(title)
-    frame = svg.Frame([point.label for point in points], max(point.highest for point in points))
+    values = [value for point in points for value in point.extent]
+    frame = svg.Frame([point.label for point in points], max(values), min(values))
     marks = frame.axes(show)
     for missing, run in groupby(enumerate(points), key=lambda placed: placed[1].value is None):
         if not missing:
@@ -92,7 +93,7 @@ def bars(title: str, points: Sequence[Point], show: Formatter = number, mark: fl
         return svg.nothing_to_show(title)
     names = [svg.shorten(point.label, 36) for point in points]
     left, height = max(map(len, names)) * svg.CHARACTER + 14, 26 * len(points) + 4
-    scale = (svg.WIDTH - left - 72) / (max(mark or 0, *(point.highest for point in points)) or 1)
+    scale = (svg.WIDTH - left - 72) / (max(mark or 0, *(max(point.extent) for point in points)) or 1)
     marks = []
     for at, (name, point) in enumerate(zip(names, points, strict=True)):
         y, length = 26 * at + 15, max(point.value or 0, 0) * scale

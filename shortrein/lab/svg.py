@@ -79,23 +79,25 @@ def legend(names: Sequence[str]) -> Markup:
 
 @dataclass(frozen=True)
 class Frame:
-    """A plot with one slot for each label along the bottom, and values from zero upwards."""
+    """A plot with one slot for each label along the bottom, and a scale of values that includes zero."""
 
     labels: Sequence[str]
     highest: float
+    lowest: float = 0
     whole_numbers: bool = False
 
     @property
     def step(self) -> float:
         """The round distance between grid lines."""
-        rough = (self.highest or 1) / 4
+        rough = (self.highest - self.lowest or 1) / 4
         unit = 10.0 ** math.floor(math.log10(rough))
         step = next(unit * factor for factor in (1, 2, 5, 10, 20) if unit * factor >= rough)
         return max(step, 1) if self.whole_numbers else step
 
     @property
-    def steps(self) -> int:
-        return math.ceil((self.highest or 1) / self.step - 1e-9)
+    def ticks(self) -> list[float]:
+        first, last = math.floor(self.lowest / self.step), math.ceil(self.highest / self.step - 1e-9)
+        return [self.step * count for count in range(first, max(last, first + 1) + 1)]
 
     @property
     def slot(self) -> float:
@@ -105,11 +107,12 @@ class Frame:
         return LEFT + (position + 0.5) * self.slot
 
     def y(self, value: float) -> float:
-        return BOTTOM - (BOTTOM - TOP) * value / (self.step * self.steps)
+        first, *_, last = self.ticks
+        return BOTTOM - (BOTTOM - TOP) * (value - first) / (last - first)
 
     def axes(self, show: Formatter) -> list[Markup]:
         marks = []
-        for value in (self.step * count for count in range(self.steps + 1)):
+        for value in self.ticks:
             marks.append(element("line", x1=LEFT, x2=RIGHT, y1=self.y(value), y2=self.y(value), css="grid"))
             marks.append(label(show(value), LEFT - 6, self.y(value) + 4, "end"))
         names = [shorten(name, 16) for name in self.labels]

@@ -1,0 +1,39 @@
+"""shortrein lab stages"""
+
+from pathlib import Path
+
+from cyclopts import App
+
+from shortrein.cli.lab.output import HtmlFile, present
+from shortrein.cli.options import AsJson
+from shortrein.lab.stages import verifier
+from shortrein.lab.stages.experiment import experiment
+from shortrein.lab.stages.inputs import Inputs
+from shortrein.lab.typed_files import read_typed, validated
+
+app = App(name="stages")
+
+
+@app.default
+def simulate(
+    *, seed: int | None = None, inputs: Path | None = None, json: AsJson = False, html: HtmlFile = None
+) -> int:
+    """Run the stage-selection experiment: five mixes of simulated records, under four policies.
+
+    Parameters
+    ----------
+    seed
+        The same seed and inputs give the same report.
+    inputs
+        TOML or JSON with any of the `inputs` that --json shows.
+    """
+    stated = read_typed(inputs, Inputs) if inputs else Inputs()
+    if seed is not None:
+        stated = validated({**dict(stated), "seed": seed}, Inputs, "--seed")
+    return present(experiment(stated), json, html)
+
+
+@app.command
+def verify(report: Path, /, *, json: AsJson = False, html: HtmlFile = None) -> int:
+    """Check a report that was saved from --json."""
+    return present(verifier.verify(report), json, html)

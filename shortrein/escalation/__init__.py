@@ -1,0 +1,1 @@
+"""A learned escalation rule as the live cascade meets it. `lab` trains and promotes it."""

@@ -1,0 +1,1 @@
+"""Whether a cascade can pay, from paired outcomes."""

@@ -1,0 +1,67 @@
+"""What a report says, apart from whether it is shown in a terminal or a browser."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from markupsafe import Markup
+
+from shortrein.core.frozen import Frozen
+from shortrein.core.rates import Rate
+from shortrein.core.text import printable, storable
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    """Without any, each row is a name and its value."""
+    rows: Sequence[Sequence[object]]
+    detail: bool = False
+    """Whether it is left out in a terminal."""
+
+    def cells(self) -> list[list[str]]:
+        return [[_written(cell) for cell in row] for row in self.rows]
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    verdict: str
+    next_step: str
+    passed: bool | None = None
+    """None for a measurement that cannot fail."""
+    tables: Sequence[Table] = ()
+    charts: Sequence[Markup] = ()
+    notes: Sequence[str] = ()
+
+
+class Report(Frozen):
+    format: Literal[1] = 1
+
+    @abstractmethod
+    def page(self) -> Page: ...
+
+    def as_json(self) -> dict[str, Any]:
+        page = self.page()
+        said = {"passed": page.passed, "summary": page.verdict, "next_step": page.next_step}
+        return self.model_dump(mode="json") | said
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def excerpt(text: str, limit: int = 200) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def _written(cell: object) -> str:
+    if not isinstance(cell, Rate):
+        return printable(str(storable(str(cell))))
+    if cell.value is None:
+        return "no cases"
+    low, high = cell.interval
+    return f"{cell.value:.1%} ({cell.count}/{cell.total}) [{100 * low:.1f}, {100 * high:.1f}]"

@@ -1,0 +1,1 @@
+"""Whether choosing stages for each ticket pays for itself."""
