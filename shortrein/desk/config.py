@@ -19,6 +19,7 @@ M = TypeVar("M", bound=BaseModel)
 
 FORMAT = 1
 ENGINE_NAMES = (
+    "actions",
     "budget",
     "channels",
     "code",

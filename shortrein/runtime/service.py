@@ -12,6 +12,8 @@ from shortrein.core.ticket import Origin, Submission
 from shortrein.desk.config import Config
 from shortrein.desk.loader import LoadedDesk, load_desk
 from shortrein.runtime.bell import Bell
+from shortrein.runtime.http_executor import with_chosen_executor
+from shortrein.runtime.review_settings import ReviewSettings
 from shortrein.runtime.settings import RunnerSettings
 from shortrein.store import bundles, intake, tickets
 from shortrein.store.database import Database
@@ -22,6 +24,7 @@ class Service:
     loaded: LoadedDesk
     database: Database
     settings: RunnerSettings
+    review: ReviewSettings = field(default_factory=ReviewSettings)
     channels: Mapping[str, Channel] = field(default_factory=dict)
     work: Bell = field(default_factory=Bell)
     """Rung when there may be something for a runner to do."""
@@ -31,11 +34,11 @@ class Service:
     @classmethod
     def open(cls, config: Config) -> Self:
         settings = config.section("runner", RunnerSettings)
-        loaded = load_desk(config)
+        loaded = with_chosen_executor(load_desk(config))
         database = Database.open(config.database_url)
         with database.writing() as connection:
             bundles.remember(connection, loaded.bundle.hash, loaded.bundle.manifest)
-        return cls(loaded, database, settings)
+        return cls(loaded, database, settings, ReviewSettings.of(loaded))
 
     async def submit(self, submission: Submission, origin: Origin) -> intake.Accepted:
         """Returns once the ticket is durable."""
