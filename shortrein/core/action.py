@@ -38,11 +38,19 @@ class Proposal(Frozen):
     """What the action uses up, such as one item's refund. Each can be claimed only once, ever."""
     confirmation: Draft
     """What the customer is told once the action is done and read back."""
+    target: str | None = None
+    """What it changes. A later proposal in the conversation with the same target replaces it."""
+    choices: dict[str, dict[str, str]] = {}
+    """The fields that a reviewer may edit, each with its allowed values and their names; none: free text."""
 
     def fingerprint(self) -> str:
         """What an approval is bound to. Citations are left out: unrelated facts in them may change."""
-        terms = self.model_dump(mode="json", exclude={"confirmation"})
+        terms = self.model_dump(mode="json", exclude={"confirmation", "choices"})
         return digest([terms, self.confirmation.text])
+
+    def replaces(self, earlier: "Proposal") -> bool:
+        same_target = self.target is not None and self.target == earlier.target
+        return same_target or self.action == earlier.action or bool({*self.claims} & {*earlier.claims})
 
 
 @dataclass(frozen=True)

@@ -1,37 +1,76 @@
 """A review, and the one decision that it takes."""
 
 from datetime import datetime
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
+from shortrein.core.action import ActionData
 from shortrein.core.frozen import Frozen
-from shortrein.core.text import Text
+from shortrein.core.text import Text, storable
+
+Kind = Literal["approval", "escalation", "draft", "alarm"]
+
+HELD_ANSWER = "held_answer"
+HELD_QUESTION = "held_question"
+"""The causes of a `draft` review: a verified reply that waits for a person."""
+ALARM = "alarm"
+
+SYSTEM = "shortrein"
+"""Who did it, when no person did."""
 
 
 class Review(Frozen):
     id: str
     ticket_id: str
-    kind: Literal["approval", "escalation"]
+    kind: Kind
+    cause: str | None = None
     reason: str
     urgent: bool
     opened_at: datetime
+    owner: str | None = None
     decision: str | None = None
     decided_by: str | None = None
+    decided_at: datetime | None = None
+    note: str | None = None
+    text: str | None = None
+    """What the reviewer wrote to the customer."""
 
 
-class Ruling(Frozen):
+class Remarks(Frozen):
+    category: Text | None = Field(None, description="What the ticket is really about; saved as an example.")
+    intent: Text | None = Field(None, description="The same, as one of the router's finer labels.")
+    note: Text | None = Field(None, max_length=2_000, description="For colleagues; never sent.")
+
+
+class Ruling(Remarks):
     """A person's decision on a review."""
 
-    decision: Literal["approve", "reject", "reply", "reroute", "close"]
-    text: Text | None = Field(None, max_length=20_000, description="For `reply`: what the customer is told.")
-    category: Text | None = Field(None, description="For `reroute`: the category to run the ticket under.")
-    note: Text | None = Field(None, max_length=2_000, description="For colleagues; never sent.")
+    decision: Literal["approve", "edit", "reject", "reply", "reroute", "close"]
+    text: Text | None = Field(
+        None, max_length=20_000, description="For `reply`: the reply. For `approve`: words added to it."
+    )
+    only: tuple[NonNegativeInt, ...] | None = Field(
+        None, min_length=1, description="For `approve`: the positions, from 0, of the actions to approve."
+    )
+    actions: tuple[Annotated[ActionData, BeforeValidator(storable)], ...] | None = Field(
+        None, min_length=1, max_length=20, description="For `edit`: the actions to propose instead."
+    )
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
         if self.decision == "reply" and not (self.text or "").strip():
             raise ValueError("a reply needs text")
-        if self.decision == "reroute" and not self.category:
+        if self.decision == "reroute" and not (self.category or self.intent):
             raise ValueError("a reroute needs a category")
+        if (self.decision == "edit") != (self.actions is not None):
+            raise ValueError("an edit needs actions, and no other decision takes them")
+        if self.only and self.decision != "approve":
+            raise ValueError("`only` goes with approve")
         return self
+
+
+class Check(Remarks):
+    """A person's verdict on an automatic outcome that was drawn for a spot check."""
+
+    verdict: Literal["right", "wrong"]

@@ -1,101 +1,121 @@
 """Carrying out approved actions: recheck, execute, read back, and only then tell the customer."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Sequence
+from contextlib import suppress
 
-import anyio
 from sqlalchemy import Connection
 
-from shortrein.core.action import ActionData, Executor, Refused
-from shortrein.core.errors import ConflictError
-from shortrein.core.evidence import Evidence
+from shortrein.core.attempt import Attempt
+from shortrein.core.errors import ConflictError, InputError
 from shortrein.core.outcome import Outcome, Status
-from shortrein.core.result import Failed, Found, Nothing
+from shortrein.core.result import Found
 from shortrein.core.verdict import Propose
 from shortrein.pipeline.verifier import whole_reply
-from shortrein.runtime.recheck import objection_to
+from shortrein.runtime.executing import CHECK_BY_HAND, Ending, Execution
+from shortrein.runtime.recheck import objection_to, offered, propose_instead
 from shortrein.runtime.service import Service
-from shortrein.store import actions, decisions, queue, tickets
-from shortrein.store.actions import Approved, State
-from shortrein.store.queue import Lease
-from shortrein.telemetry.logs import log_failure
+from shortrein.store import actions, decisions, queue, reviews, tickets
+from shortrein.store.actions import Approved, HeldError
+from shortrein.store.queue import Lease, LeaseLostError
+from shortrein.store.tickets import Record
 from shortrein.telemetry.spans import span
-
-T = TypeVar("T")
-
-UNCERTAIN = "Check the order system before doing it by hand."
 
 
 async def carry_out(service: Service, lease: Lease) -> None:
+    try:
+        await _carry_out(service, lease)
+    except HeldError:
+        await service.database.write(queue.release, [lease])
+    except LeaseLostError:
+        pass  # it was withdrawn, or another runner has it
+
+
+def confirmed(connection: Connection, record: Record) -> Outcome:
+    """The outcome of a ticket whose approved actions all have their receipts."""
+    done = actions.latest(connection, record.ticket.id)
+    review = reviews.get(connection, done[0].review_id)
+    reply = whole_reply(Propose(tuple(action.proposal for action in done), record.attempt.draft))
+    summaries = " ".join(action.proposal.summary for action in done)
+    change = {
+        "status": Status.RESOLVED,
+        "reason": f"Approved by {review.decided_by}, and done: {summaries}",
+        "reply": "\n\n".join(filter(None, [reply.text, review.text])),
+        "citations": (*reply.citations, *(action.receipt.cite() for action in done if action.receipt)),
+    }
+    return record.outcome.model_copy(update=change)
+
+
+async def _carry_out(service: Service, lease: Lease) -> None:
     record = await service.database.read(tickets.get, lease.ticket.id)
     approved = await service.database.read(actions.latest, lease.ticket.id)
-    receipts, notes, stopped = [], [], False
+    endings: list[Ending] = []
     for action in approved:
         with span("action", ticket=lease.ticket.id, key=action.key):
-            state, result = (
-                ("dropped", "Not attempted.") if stopped else await _settle(service, lease, record, action)
+            stopped = any(ending.state != "done" for ending in endings)
+            ending = (
+                Ending("dropped", "Not attempted.")
+                if stopped
+                else await _settle(service, lease, record, action)
             )
-        receipt = result if isinstance(result, Evidence) else None
-        if state != action.state:
-            await service.database.write(actions.finish, lease, action, state, receipt)
-        receipts += [receipt.cite()] if receipt else []
-        notes.append(f"{action.proposal.summary} {'Done.' if receipt else result}")
-        stopped = receipt is None
+        if ending.state != action.state:
+            await service.database.write(actions.finish, lease, action, ending.state, ending.receipt)
+        endings.append(ending)
 
-    change: dict[str, object] = {"status": Status.NEEDS_HUMAN, "reason": " ".join(notes)}
-    if not stopped:
-        reply = whole_reply(Propose(tuple(action.proposal for action in approved), record.attempt.draft))
-        change |= {"status": Status.RESOLVED, "reply": reply.text, "citations": (*reply.citations, *receipts)}
-    await service.database.write(_close, lease, record.outcome.model_copy(update=change))
+    fresh = None
+    if endings[0].state == "dropped" and lease.attempts <= service.settings.max_attempts:
+        fresh = await _changed_proposal(service, record, approved)
+    notes = " ".join(f"{it.proposal.summary} {end.note}" for it, end in zip(approved, endings, strict=True))
+    await service.database.write(_close, lease, record, {ending.state for ending in endings}, notes, fresh)
 
 
-async def _settle(
-    service: Service, lease: Lease, record: tickets.Record, action: Approved
-) -> tuple[State, Evidence | str]:
-    """The action's final state, with its receipt or with what a person needs to know."""
+async def _settle(service: Service, lease: Lease, record: Record, action: Approved) -> Ending:
     executor, customer = service.loaded.desk.executor, record.attempt.customer
-    if action.receipt:
-        return "done", action.receipt
-    if action.state not in ("approved", "sent"):
-        return action.state, f"It ended {action.state} before a restart. {UNCERTAIN}"
+    if action.state == "done":
+        return Ending("done", "Done.", action.receipt)
+    if action.state == "uncertain":
+        return Ending("uncertain", f"It is not known whether this was done. {CHECK_BY_HAND}")
+    if action.state in ("refused", "dropped"):
+        return Ending(action.state, "Not done.")
     if executor is None or customer is None or lease.attempts > service.settings.max_attempts:
-        return "uncertain" if action.state == "sent" else "dropped", f"It could not be completed. {UNCERTAIN}"
+        state: actions.State = "uncertain" if action.state == "sent" else "dropped"
+        return Ending(state, f"It could not be completed. {CHECK_BY_HAND}")
 
+    execution = Execution(executor, action, customer, service.settings.deadline_seconds)
     if action.state == "approved":
         if problem := await objection_to(service, record, action.proposal):
-            return "dropped", f"Not done: {problem}"
+            # After a restore from a backup, what changed the order may be this very action.
+            found = await execution.read_back()
+            if isinstance(found, Found):
+                return Ending("done", "Done.", found.value)
+            return Ending("dropped", f"Not done. {problem}")
         try:
             await service.database.write(actions.begin, lease, action)
         except ConflictError as error:
-            return "dropped", f"Not done: {error}."
-    return await _send(service, executor, action, customer)
+            return Ending("dropped", f"Not done: {error}.")
+    return await execution.run()
 
 
-async def _send(
-    service: Service, executor: Executor, action: Approved, customer: str
-) -> tuple[State, Evidence | str]:
-    async def ask(method: Callable[[ActionData, str, str], T]) -> T | Failed:
-        with anyio.move_on_after(service.settings.deadline_seconds):
-            try:
-                arguments = (action.proposal.action, customer, action.key)
-                return await anyio.to_thread.run_sync(method, *arguments, abandon_on_cancel=True)
-            except Exception as error:
-                log_failure(f"Action {action.key} failed", error)
-                return Failed("error", f"The executor raised {type(error).__name__}.")
-        return Failed("timeout", "The order system did not answer.")
-
-    # After a crash, only a receiver that enforces the key may be sent the action again.
-    if action.state == "approved" or executor.idempotent:
-        sent = await ask(executor.execute)
-        if isinstance(sent, Refused):
-            return "refused", f"Not done: {sent.reason}"
-    match await ask(executor.read_back):
-        case Found(receipt):
-            return "done", receipt
-        case Nothing(reason) | Failed(reason=reason):
-            return "uncertain", f"It is not known whether this was done. {reason} {UNCERTAIN}"
+async def _changed_proposal(service: Service, record: Record, approved: Sequence[Approved]) -> Attempt | None:
+    """What the desk would propose now, if that is on other terms than those approved."""
+    with suppress(InputError):
+        fresh = await propose_instead(service, record.ticket.id, [it.proposal.action for it in approved])
+        if [it.fingerprint() for it in fresh.proposals] != [it.proposal.fingerprint() for it in approved]:
+            return fresh
+    return None
 
 
-def _close(connection: Connection, lease: Lease, outcome: Outcome) -> None:
+def _close(
+    connection: Connection, lease: Lease, record: Record, states: set[str], notes: str, fresh: Attempt | None
+) -> None:
     queue.fence(connection, lease)
-    decisions.move(connection, lease.ticket, outcome)
+    if states == {"done"}:
+        decisions.move(connection, lease.ticket, confirmed(connection, record))
+    elif fresh:
+        decisions.replace_attempt(connection, lease.ticket.id, fresh)
+        change = offered(fresh, "The terms changed after approval, and nothing was done. Now:")
+        decisions.move(connection, lease.ticket, record.outcome.model_copy(update=change), cause="changed")
+    else:
+        outcome = record.outcome.model_copy(update={"status": Status.NEEDS_HUMAN, "reason": notes})
+        uncertain = "uncertain" in states
+        cause = "uncertain" if uncertain else "not_done"
+        decisions.move(connection, lease.ticket, outcome, urgent=uncertain, cause=cause)

@@ -31,5 +31,7 @@ class ReviewSettings(Frozen):
                 raise DeskError(f"review.drafts_only: {name} is not one of {', '.join(known)}.")
         return settings
 
-    def hours_allowed(self, urgent: bool) -> float:
-        return self.urgent_overdue_hours if urgent else self.overdue_hours
+    @property
+    def hours_allowed(self) -> tuple[float, float]:
+        """How long an ordinary review may wait, and how long an urgent one."""
+        return self.overdue_hours, self.urgent_overdue_hours

@@ -1,76 +1,152 @@
 """A person's decision on a review, and what follows from it."""
 
+from dataclasses import dataclass
+from decimal import Decimal
 from typing import assert_never
 
-from sqlalchemy import Connection, update
+from sqlalchemy import Connection
 
+from shortrein.core.action import Proposal
+from shortrein.core.attempt import Attempt
 from shortrein.core.classification import UNKNOWN
-from shortrein.core.errors import ConflictError, InputError
+from shortrein.core.errors import ConflictError, ForbiddenError, InputError
+from shortrein.core.hashing import digest
 from shortrein.core.outcome import Outcome, Status
-from shortrein.core.review import Ruling
+from shortrein.core.review import HELD_QUESTION, Review, Ruling
+from shortrein.runtime.labels import label_in
+from shortrein.runtime.recheck import offered, propose_instead
 from shortrein.runtime.service import Service
-from shortrein.store import actions, audit, decisions, reviews, tickets
-from shortrein.store.schema.tickets import tickets as ticket_table
+from shortrein.store import actions, audit, corrections, decisions, reviews
+from shortrein.store.corrections import Label
+from shortrein.store.keys import Role
+from shortrein.store.tickets import Record
 
 
-async def rule(service: Service, review_id: str, ruling: Ruling, by: str) -> Outcome:
+async def rule(service: Service, review_id: str, ruling: Ruling, by: str, role: Role = "admin") -> Outcome:
     """Raises `ConflictError` unless this is the review's first decision."""
-    routes = [category for category in service.loaded.desk.categories if category != UNKNOWN]
-    if ruling.decision == "reroute" and ruling.category not in routes:
-        raise InputError(f"category must be one of: {', '.join(routes)}.")
-    outcome = await service.database.write(_apply, review_id, ruling, by)
+    review = await service.database.read(reviews.get, review_id)
+    if review.decision:
+        raise reviews.refusal(review)
+    label = label_in(ruling, service.loaded.desk)
+    if ruling.decision == "reroute" and label and label.category == UNKNOWN:
+        raise InputError(f"A ticket cannot be run as {UNKNOWN}. Reply to it or close it.")
+    edited = await propose_instead(service, review.ticket_id, ruling.actions) if ruling.actions else None
+    decided = _Decided(review, ruling, by, refund_limit(service, role), label, edited)
+    outcome = await service.database.write(decided.apply)
     service.work.ring()
     service.progress.ring()
     return outcome
 
 
-def _apply(connection: Connection, review_id: str, ruling: Ruling, by: str) -> Outcome:
-    review = reviews.get(connection, review_id)
-    reviews.close(connection, review, ruling, by)
-    record = tickets.get(connection, review.ticket_id)
-    if ruling.decision in ("approve", "reject") and review.kind != "approval":
-        raise ConflictError(f"Review {review.id} proposes no action. Reply to it, reroute it or close it.")
-
-    outcome = record.outcome.model_copy(update={"reply": None, **_change(ruling, by)})
-    proposals = record.attempt.proposals if ruling.decision == "approve" else ()
-    actions.approve(connection, review, proposals)
-    if ruling.decision == "reroute":
-        mine = update(ticket_table).where(ticket_table.c.id == review.ticket_id)
-        connection.execute(mine.values(rerouted_to=ruling.category))
-    decisions.move(connection, record.ticket, outcome, urgent=review.urgent)
-    audit.append(
-        connection,
-        by,
-        f"review.{ruling.decision}",
-        review=review.id,
-        ticket=review.ticket_id,
-        proposals=[proposal.fingerprint() for proposal in proposals],
-    )
-    return outcome
+def refund_limit(service: Service, role: Role) -> Decimal | None:
+    return Decimal(0) if role == "submitter" else service.review.refund_limits.get(role)
 
 
-def _change(ruling: Ruling, by: str) -> dict[str, object]:
-    nothing = {"actions": (), "citations": ()}
-    match ruling.decision:
-        case "approve":
-            return {"status": Status.ACTING, "reason": f"Approved by {by}."}
-        case "reject":
-            return {"status": Status.NEEDS_HUMAN, "reason": f"{by} rejected the proposal.", **nothing}
-        case "reply":
-            return {
-                "status": Status.RESOLVED,
-                "reason": f"Answered by {by}.",
-                "reply": ruling.text,
-                **nothing,
-            }
-        case "close":
-            return {"status": Status.RESOLVED, "reason": f"Closed by {by}.", **nothing}
-        case "reroute":
-            return {
-                "status": Status.QUEUED,
-                "reason": f"Rerouted by {by}.",
-                "category": ruling.category,
-                **nothing,
-            }
-        case _:
-            assert_never(ruling.decision)
+@dataclass(frozen=True)
+class _Decided:
+    review: Review
+    ruling: Ruling
+    by: str
+    limit: Decimal | None
+    label: Label | None
+    edited: Attempt | None
+
+    def apply(self, connection: Connection) -> Outcome:
+        review, ruling = self.review, self.ruling
+        record = decisions.lock(connection, review.ticket_id)
+        reviews.close(connection, review, ruling, self.by)
+        self._refuse_misfits(connection)
+        approved = self._approved(record)
+        actions.approve(connection, review, approved)
+        if self.label:
+            corrections.save(connection, record.outcome, self.label, self.by)
+        if self.label and ruling.decision == "reroute":
+            decisions.set_route(connection, review.ticket_id, self.label.category)
+        if self.edited:
+            decisions.replace_attempt(connection, review.ticket_id, self.edited)
+
+        cleared = {"reply": None, "actions": (), "citations": ()}
+        outcome = record.outcome.model_copy(update={**cleared, **self._change(record, approved)})
+        decisions.move(connection, record.ticket, outcome, urgent=review.urgent, cause=ruling.decision)
+        if review.owner and ruling.decision in ("edit", "reject"):
+            reviews.claim(connection, review.ticket_id, self.by)
+        audit.append(
+            connection,
+            self.by,
+            f"review.{ruling.decision}",
+            review=review.id,
+            ticket=review.ticket_id,
+            proposals=[proposal.fingerprint() for proposal in approved],
+            text=digest([review.id, outcome.reply or ruling.text]),
+        )
+        return outcome
+
+    def _refuse_misfits(self, connection: Connection) -> None:
+        review, decision = self.review, self.ruling.decision
+        if review.kind == "alarm" and decision != "close":
+            raise ConflictError(f"Review {review.id} is an alarm. Close it once you have looked into it.")
+        if review.kind == "escalation" and decision in ("approve", "reject"):
+            raise ConflictError(
+                f"Review {review.id} proposes no action. Reply to it, reroute it or close it."
+            )
+        states = {action.state for action in actions.of_ticket(connection, review.ticket_id)}
+        if "uncertain" in states and decision in ("edit", "reroute"):
+            raise ConflictError(
+                "An action on this ticket may have happened, so it is never proposed again. "
+                "Check the order system, then reply or close."
+            )
+
+    def _approved(self, record: Record) -> list[Proposal]:
+        if self.ruling.decision != "approve" or self.review.kind != "approval":
+            return []
+        proposals = record.attempt.proposals
+        positions = sorted(set(self.ruling.only or range(len(proposals))))
+        if positions[-1] >= len(proposals):
+            raise InputError(f"only: the proposal has no action at position {positions[-1]}.")
+        chosen = [proposals[position] for position in positions]
+        total = sum(proposal.refund.amount for proposal in chosen if proposal.refund)
+        if self.limit is not None and total > self.limit:
+            raise ForbiddenError(
+                f"This refunds {total}, and your role may approve up to {self.limit}. "
+                "Leave it for someone with a higher limit."
+            )
+        return chosen
+
+    def _change(self, record: Record, approved: list[Proposal]) -> dict[str, object]:
+        by = self.by
+        match self.ruling.decision:
+            case "approve" if approved:
+                part = " in part" if len(approved) < len(record.attempt.proposals) else ""
+                return {
+                    "status": Status.ACTING,
+                    "reason": f"Approved{part} by {by}.",
+                    "actions": tuple(proposal.action for proposal in approved),
+                    "citations": record.outcome.citations,
+                }
+            case "approve":
+                return self._send_draft(record)
+            case "edit":
+                assert self.edited is not None
+                return offered(self.edited, f"Edited by {by}.")
+            case "reject":
+                return {"status": Status.NEEDS_HUMAN, "reason": f"{by} rejected the proposal."}
+            case "reply":
+                return {"status": Status.RESOLVED, "reason": f"Answered by {by}.", "reply": self.ruling.text}
+            case "close":
+                return {"status": Status.RESOLVED, "reason": f"Closed by {by}."}
+            case "reroute":
+                assert self.label is not None
+                reason = f"Rerouted by {by}."
+                return {"status": Status.QUEUED, "reason": reason, "category": self.label.category}
+            case _:
+                assert_never(self.ruling.decision)
+
+    def _send_draft(self, record: Record) -> dict[str, object]:
+        draft = record.attempt.draft
+        assert draft is not None
+        return {
+            "status": Status.ASKED if self.review.cause == HELD_QUESTION else Status.ANSWERED,
+            "reason": f"Draft approved by {self.by}.",
+            "reply": "\n\n".join(filter(None, [draft.text, self.ruling.text])),
+            "citations": draft.citations,
+        }

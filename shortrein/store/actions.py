@@ -5,7 +5,6 @@ An action is `approved`, then `sent` (committed before the receiver is called), 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from sqlalchemy import Connection, delete, insert, select, update
@@ -13,23 +12,35 @@ from sqlalchemy import Connection, delete, insert, select, update
 from shortrein.core.action import Proposal
 from shortrein.core.errors import ConflictError
 from shortrein.core.evidence import Evidence
-from shortrein.core.review import Review
+from shortrein.core.frozen import Frozen
+from shortrein.core.hashing import digest
+from shortrein.core.review import SYSTEM, Review
 from shortrein.store import audit
 from shortrein.store.clock import now
+from shortrein.store.holds import FREE_TO_ACT
 from shortrein.store.queue import Lease, fence
 from shortrein.store.schema.reviews import actions, claims, reviews
+from shortrein.store.schema.tickets import tickets
 from shortrein.store.statements import insert_new
 
 State = Literal["approved", "sent", "done", "refused", "uncertain", "dropped"]
 
 
-@dataclass(frozen=True)
-class Approved:
+class HeldError(Exception):
+    """The action must wait: the desk is paused, or the customer has written again."""
+
+
+class Approved(Frozen):
     key: str
     """The idempotency key: the same on every try."""
+    review_id: str
     proposal: Proposal
     state: State
     receipt: Evidence | None
+
+    @property
+    def may_have_happened(self) -> bool:
+        return self.state in ("sent", "done", "uncertain")
 
 
 def approve(connection: Connection, review: Review, proposals: Sequence[Proposal]) -> None:
@@ -45,40 +56,57 @@ def approve(connection: Connection, review: Review, proposals: Sequence[Proposal
         connection.execute(insert(actions).values(updated_at=now()), row)
 
 
+def of_ticket(connection: Connection, ticket_id: str) -> list[Approved]:
+    """All that were ever approved for this ticket, in order."""
+    columns = select(*(actions.c[name] for name in Approved.model_fields)).join_from(actions, reviews)
+    mine = columns.where(actions.c.ticket_id == ticket_id).order_by(reviews.c.seq, actions.c.position)
+    return [Approved.model_validate(row) for row in connection.execute(mine).mappings()]
+
+
 def latest(connection: Connection, ticket_id: str) -> list[Approved]:
     """The actions of this ticket's most recent approval, in order."""
-    approvals = select(reviews.c.id).where(reviews.c.ticket_id == ticket_id, reviews.c.decision == "approve")
-    review_id = approvals.order_by(reviews.c.seq.desc()).limit(1).scalar_subquery()
-    mine = select(actions).where(actions.c.ticket_id == ticket_id, actions.c.review_id == review_id)
-    return [
-        Approved(
-            row.key, Proposal(**row.proposal), row.state, Evidence(**row.receipt) if row.receipt else None
-        )
-        for row in connection.execute(mine.order_by(actions.c.position))
-    ]
+    approved = of_ticket(connection, ticket_id)
+    return [action for action in approved if action.review_id == approved[-1].review_id]
+
+
+def uncertain_tickets(connection: Connection, within_seconds: float) -> list[str]:
+    recent = (actions.c.state == "uncertain", actions.c.updated_at > now() - within_seconds)
+    return list(connection.scalars(select(actions.c.ticket_id).where(*recent).distinct()))
 
 
 def begin(connection: Connection, lease: Lease, action: Approved) -> None:
     """Take the action's claims and mark it sent. A unique constraint, not a read, refuses a second refund."""
     fence(connection, lease)
-    for claim in sorted(action.proposal.claims):
+    if not connection.scalar(select(tickets.c.seq).where(tickets.c.id == lease.ticket.id, FREE_TO_ACT)):
+        raise HeldError
+    if connection.scalar(select(actions.c.state).where(actions.c.key == action.key)) != "approved":
+        raise ConflictError("the customer withdrew it")
+    for claim in sorted(set(action.proposal.claims)):
         taken = insert_new(connection, claims).returning(claims.c.claim)
-        if connection.scalar(taken, {"claim": claim, "action_key": action.key}) is None:
+        if connection.scalar(taken, {"claim": digest(claim), "action_key": action.key}) is None:
             raise ConflictError(f"another approved action has already used {claim}")
-    _set(connection, action, "sent")
+    settle(connection, action, "sent")
 
 
 def finish(
     connection: Connection, lease: Lease, action: Approved, state: State, receipt: Evidence | None
 ) -> None:
-    """Record how it went. An action that certainly did not happen gives its claims back."""
     fence(connection, lease)
-    if state in ("refused", "dropped"):
-        connection.execute(delete(claims).where(claims.c.action_key == action.key))
-    _set(connection, action, state, receipt)
+    settle(connection, action, state, receipt)
 
 
-def _set(connection: Connection, action: Approved, state: State, receipt: Evidence | None = None) -> None:
-    values = {"state": state, "receipt": receipt.model_dump(mode="json") if receipt else None}
-    connection.execute(update(actions).where(actions.c.key == action.key).values(updated_at=now()), values)
-    audit.append(connection, "shortrein", f"action.{state}", action=action.key)
+def settle(connection: Connection, action: Approved, state: State, receipt: Evidence | None = None) -> None:
+    """Record how it went. An action that certainly did not happen gives its claims back."""
+    if state in ("refused", "dropped") and action.proposal.claims:
+        mine = claims.c.claim.in_([digest(claim) for claim in action.proposal.claims])
+        connection.execute(delete(claims).where(mine, claims.c.action_key == action.key))
+    stored = receipt.model_dump(mode="json") if receipt else None
+    change = update(actions).where(actions.c.key == action.key)
+    connection.execute(change.values(state=state, receipt=stored, updated_at=now()))
+    proof = {"receipt": digest(stored)} if stored else {}
+    audit.append(connection, SYSTEM, f"action.{state}", action=action.key, **proof)
+
+
+def drop_unsent(connection: Connection, ticket_id: str) -> None:
+    unsent = [action.key for action in latest(connection, ticket_id) if action.state == "approved"]
+    connection.execute(update(actions).where(actions.c.key.in_(unsent)).values(state="dropped"))

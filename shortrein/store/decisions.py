@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, update
+from sqlalchemy import Connection, bindparam, select, update
 
-from shortrein.core.attempt import Decision
+from shortrein.core.attempt import Attempt, Decision
 from shortrein.core.outcome import Outcome, Status
 from shortrein.core.ticket import Ticket
-from shortrein.store import outbox, queue, reviews
+from shortrein.store import outbox, queue, reviews, tickets
 from shortrein.store.clock import now
 from shortrein.store.queue import Lease
-from shortrein.store.schema.tickets import tickets
+from shortrein.store.reviews import Opening
+from shortrein.store.schema.tickets import tickets as table
 
-_MOVE = update(tickets).where(tickets.c.id == bindparam("ticket_id")).values(lease_until=None, attempts=0)
+_UPDATE = update(table).where(table.c.id == bindparam("ticket_id"))
+_MOVE = _UPDATE.values(lease_until=None, attempts=0)
 _DECIDE = _MOVE.values(decided_at=now())
 
 
@@ -33,16 +35,35 @@ def record(connection: Connection, held: Sequence[Finished]) -> None:
     if not held:
         return
     connection.execute(_DECIDE, [_row(decision) for _, decision in held])
-    changes = [
-        _with_review(connection, lease.ticket, decision.outcome, decision.urgent) for lease, decision in held
-    ]
-    outbox.enqueue(connection, changes)
+    _follow_up(connection, [(lease.ticket, Opening(it.outcome, it.cause, it.urgent)) for lease, it in held])
 
 
-def move(connection: Connection, ticket: Ticket, outcome: Outcome, *, urgent: bool = False) -> None:
+def lock(connection: Connection, ticket_id: str) -> tickets.Record:
+    """Hold a ticket for the rest of this transaction. Do so before touching its reviews or actions."""
+    connection.execute(select(table.c.seq).where(table.c.id == ticket_id).with_for_update())
+    return tickets.get(connection, ticket_id)
+
+
+def move(
+    connection: Connection,
+    ticket: Ticket,
+    outcome: Outcome,
+    *,
+    urgent: bool = False,
+    cause: str | None = None,
+) -> None:
     """Give a decided ticket its next outcome, with all that follows from it."""
     connection.execute(_MOVE, _state(outcome))
-    outbox.enqueue(connection, [_with_review(connection, ticket, outcome, urgent)])
+    reviews.void(connection, ticket.id, "replaced")
+    _follow_up(connection, [(ticket, Opening(outcome, cause, urgent))])
+
+
+def replace_attempt(connection: Connection, ticket_id: str, attempt: Attempt) -> None:
+    connection.execute(_UPDATE, {"ticket_id": ticket_id, "attempt": attempt.model_dump_json()})
+
+
+def set_route(connection: Connection, ticket_id: str, category: str) -> None:
+    connection.execute(_UPDATE, {"ticket_id": ticket_id, "rerouted_to": category})
 
 
 def _state(outcome: Outcome) -> dict[str, object]:
@@ -59,7 +80,14 @@ def _row(decision: Decision) -> dict[str, object]:
     }
 
 
-def _with_review(connection: Connection, ticket: Ticket, outcome: Outcome, urgent: bool) -> outbox.Change:
-    if outcome.status not in (Status.NEEDS_APPROVAL, Status.NEEDS_HUMAN):
-        return outbox.Change(ticket, outcome)
-    return outbox.Change(ticket, outcome, reviews.open_for(connection, outcome, urgent=urgent), urgent)
+def _follow_up(connection: Connection, moved: Sequence[tuple[Ticket, Opening]]) -> None:
+    """Open the reviews, and queue the messages, that these outcomes call for."""
+    openings, changes = [], []
+    for ticket, opening in moved:
+        if opening.outcome.status in (Status.NEEDS_APPROVAL, Status.NEEDS_HUMAN):
+            openings.append(opening)
+            changes.append(outbox.Change(ticket, opening.outcome, opening.id, opening.urgent))
+        else:
+            changes.append(outbox.Change(ticket, opening.outcome))
+    reviews.open_all(connection, openings)
+    outbox.enqueue(connection, changes)

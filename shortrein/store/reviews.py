@@ -1,65 +1,127 @@
-"""The review queue."""
+"""Opening, claiming and closing reviews. A ticket has at most one that is open."""
 
-from sqlalchemy import Connection, and_, insert, or_, select, update
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import ColumnElement, Connection, insert, or_, select, update
 
 from shortrein.core.errors import ConflictError, NotFoundError
 from shortrein.core.ids import new_id
 from shortrein.core.outcome import Outcome, Status
-from shortrein.core.review import Review, Ruling
+from shortrein.core.review import ALARM, HELD_ANSWER, HELD_QUESTION, SYSTEM, Kind, Review, Ruling
 from shortrein.core.text import storable
-from shortrein.store.clock import moment, now
+from shortrein.store.clock import now
 from shortrein.store.schema.reviews import reviews
 from shortrein.store.tickets import AnyRow
 
+OPEN = reviews.c.decision.is_(None)
 
-def open_for(connection: Connection, outcome: Outcome, *, urgent: bool) -> None:
-    kind = "approval" if outcome.status is Status.NEEDS_APPROVAL else "escalation"
-    row = {
-        "id": new_id("r"),
-        "ticket_id": outcome.id,
-        "kind": kind,
-        "reason": outcome.reason,
-        "urgent": urgent,
-    }
-    connection.execute(insert(reviews).values(opened_at=now()), row)
+_INSERT = insert(reviews).values(opened_at=now())
+_KINDS: dict[str | None, Kind] = {HELD_ANSWER: "draft", HELD_QUESTION: "draft", ALARM: "alarm"}
 
 
-def list_open(connection: Connection, limit: int, after: str | None = None) -> list[Review]:
-    """Urgent reviews first, then the oldest. `after` is the id of the last review on the page before."""
-    query = select(reviews).where(reviews.c.decision.is_(None))
-    if after is not None:
-        last = _row(connection, after)
-        later = and_(reviews.c.urgent == last.urgent, reviews.c.seq > last.seq)
-        query = query.where(or_(later, ~reviews.c.urgent) if last.urgent else later)
-    rows = connection.execute(query.order_by(reviews.c.urgent.desc(), reviews.c.seq).limit(limit))
-    return [_review(row) for row in rows]
+@dataclass(frozen=True)
+class Opening:
+    outcome: Outcome
+    cause: str | None
+    urgent: bool
+    id: str = field(default_factory=lambda: new_id("r"))
+
+    @property
+    def kind(self) -> Kind:
+        if self.outcome.status is Status.NEEDS_APPROVAL:
+            return "approval"
+        return _KINDS.get(self.cause, "escalation")
+
+
+def open_all(connection: Connection, openings: Sequence[Opening]) -> None:
+    rows = [
+        {
+            "id": opening.id,
+            "ticket_id": opening.outcome.id,
+            "kind": opening.kind,
+            "cause": opening.cause,
+            "reason": opening.outcome.reason,
+            "urgent": opening.urgent,
+        }
+        for opening in openings
+    ]
+    if rows:
+        connection.execute(_INSERT, rows)
 
 
 def get(connection: Connection, review_id: str) -> Review:
     """A review by its id, or a ticket's latest review by the ticket's id."""
-    return _review(_row(connection, review_id))
-
-
-def close(connection: Connection, review: Review, ruling: Ruling, by: str) -> None:
-    """Record the decision. Of any number of simultaneous callers, exactly one succeeds."""
-    undecided = update(reviews).where(reviews.c.id == review.id, reviews.c.decision.is_(None))
-    decided = undecided.values(decision=ruling.decision, decided_by=by, decided_at=now(), note=ruling.note)
-    if connection.execute(decided).rowcount == 0:
-        first = get(connection, review.id)
-        raise ConflictError(
-            f"Review {review.id} was already decided: {first.decision}, by {first.decided_by}."
-        )
-
-
-def _row(connection: Connection, review_id: str) -> AnyRow:
     column = reviews.c.ticket_id if review_id.startswith("t_") else reviews.c.id
     latest = select(reviews).where(column == storable(review_id)).order_by(reviews.c.seq.desc())
     row = connection.execute(latest).first()
     if row is None:
         raise NotFoundError(f"There is no review {review_id!r}.")
-    return row
+    return review_of(row)
 
 
-def _review(row: AnyRow) -> Review:
-    fields = {name: getattr(row, name) for name in Review.model_fields}
-    return Review.model_validate({**fields, "opened_at": moment(row.opened_at)})
+def list_open(connection: Connection, limit: int) -> list[Review]:
+    """Urgent reviews first, then the oldest."""
+    first = select(reviews).where(OPEN).order_by(reviews.c.urgent.desc(), reviews.c.seq).limit(limit)
+    return [review_of(row) for row in connection.execute(first)]
+
+
+def of_ticket(connection: Connection, ticket_id: str) -> list[Review]:
+    """Oldest first."""
+    mine = select(reviews).where(reviews.c.ticket_id == ticket_id).order_by(reviews.c.seq)
+    return [review_of(row) for row in connection.execute(mine)]
+
+
+def close(connection: Connection, review: Review, ruling: Ruling, by: str) -> None:
+    """Record the decision. Of any number of simultaneous callers, exactly one succeeds."""
+    said = {"decision": ruling.decision, "note": ruling.note, "text": ruling.text}
+    _change(connection, review, _free_for(by), decided_by=by, decided_at=now(), **said)
+
+
+def claim(connection: Connection, review_id: str, by: str, *, take_over: bool = False) -> Review:
+    review = get(connection, review_id)
+    _change(connection, review, OPEN if take_over else _free_for(by), owner=by, claimed_at=now())
+    return get(connection, review.id)
+
+
+def release(connection: Connection, review_id: str, by: str) -> Review:
+    review = get(connection, review_id)
+    _change(connection, review, _free_for(by), owner=None, claimed_at=None)
+    return get(connection, review.id)
+
+
+def release_stale(connection: Connection, seconds: float) -> int:
+    stale = update(reviews).where(OPEN, reviews.c.claimed_at < now() - seconds)
+    return connection.execute(stale.values(owner=None, claimed_at=None)).rowcount
+
+
+def void(connection: Connection, ticket_id: str, why: str) -> None:
+    """Close the ticket's open review, if it has one, because events have overtaken it."""
+    # With `decision IS NULL` in the update itself, SQLite would walk the index of all open reviews.
+    latest = select(reviews.c.seq, reviews.c.decision).where(reviews.c.ticket_id == ticket_id)
+    for seq, decision in connection.execute(latest).all():
+        if decision is None:
+            overtaken = update(reviews).where(reviews.c.seq == seq, OPEN)
+            connection.execute(overtaken.values(decision=why, decided_by=SYSTEM, decided_at=now()))
+
+
+def review_of(row: AnyRow) -> Review:
+    return Review.model_validate({name: getattr(row, name) for name in Review.model_fields})
+
+
+def refusal(review: Review) -> ConflictError:
+    if review.decision is None:
+        return ConflictError(f"{review.owner} has claimed review {review.id}. Take it over to work on it.")
+    return ConflictError(
+        f"Review {review.id} was already decided: {review.decision}, by {review.decided_by}."
+    )
+
+
+def _free_for(person: str) -> ColumnElement[bool]:
+    return OPEN & or_(reviews.c.owner.is_(None), reviews.c.owner == person)
+
+
+def _change(connection: Connection, review: Review, allowed: ColumnElement[bool], **values: object) -> None:
+    change = update(reviews).where(reviews.c.id == review.id, allowed).values(values)
+    if connection.execute(change).rowcount == 0:
+        raise refusal(get(connection, review.id))

@@ -4,35 +4,25 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from shortrein.core.frozen import Frozen
 from shortrein.core.outcome import Outcome
-from shortrein.core.review import Review, Ruling
+from shortrein.core.review import Ruling
 from shortrein.runtime.rulings import rule
-from shortrein.store import reviews
+from shortrein.store import listing
+from shortrein.store.listing import Page, QueuedReview, ReviewSearch
 from shortrein.web.auth import Reviewer, TheService
 
 router = APIRouter(tags=["reviews"])
 
 
-class ReviewPage(Frozen):
-    items: list[Review]
-    next: str | None
-    """Pass it as `after` for the next page."""
-
-
 @router.get("/reviews")
 async def list_reviews(
-    _: Reviewer,
-    service: TheService,
-    limit: Annotated[int, Query(ge=1, le=500)] = 100,
-    after: str | None = None,
-) -> ReviewPage:
+    _: Reviewer, service: TheService, search: Annotated[ReviewSearch, Query()]
+) -> Page[QueuedReview]:
     """Open reviews: sensitive ones first, then the oldest."""
-    found = await service.database.read(reviews.list_open, limit + 1, after)
-    return ReviewPage(items=found[:limit], next=found[limit - 1].id if len(found) > limit else None)
+    return await service.database.read(listing.open_reviews, search, service.review.hours_allowed)
 
 
 @router.post("/reviews/{id}/decision")
 async def decide_review(id: str, ruling: Ruling, caller: Reviewer, service: TheService) -> Outcome:
     """A review takes one decision; any later one gets 409."""
-    return await rule(service, id, ruling, caller.name)
+    return await rule(service, id, ruling, caller.name, caller.role)

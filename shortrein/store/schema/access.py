@@ -1,6 +1,6 @@
 """Who may call, and what they did."""
 
-from sqlalchemy import JSON, Column, Double, Table, Text
+from sqlalchemy import JSON, Column, Double, ForeignKey, Index, Table, Text
 
 from shortrein.store.schema.base import Serial, metadata
 
@@ -12,6 +12,32 @@ api_keys = Table(
     Column("role", Text, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("revoked_at", Double),
+)
+
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("password_hash", Text),
+    Column("created_at", Double, nullable=False),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("name", Text, ForeignKey("accounts.name", ondelete="CASCADE"), nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
+
+sign_in_tries = Table(
+    "sign_in_tries",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("source", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Index("sign_in_tries_source", "source"),
 )
 
 audit = Table(

@@ -29,9 +29,14 @@ reviews = Table(
     Column("decided_by", Text),
     Column("decided_at", Double),
     Column("note", Text),
+    Column("cause", Text),
+    Column("owner", Text),
+    Column("claimed_at", Double),
+    Column("text", Text),
     UniqueConstraint("id", name="reviews_id"),
     Index("reviews_open", "decision", "urgent", "seq"),
     Index("reviews_ticket", "ticket_id"),
+    Index("reviews_cause", "cause", "opened_at"),
 )
 
 actions = Table(
@@ -46,6 +51,7 @@ actions = Table(
     Column("receipt", JSON(none_as_null=True)),
     Column("updated_at", Double, nullable=False),
     Index("actions_ticket", "ticket_id"),
+    Index("actions_state", "state", "updated_at"),
 )
 
 claims = Table(

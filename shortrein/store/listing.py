@@ -1,0 +1,153 @@
+"""Lists of reviews and tickets: filtered, searched and paged, in time that does not grow with the store."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from pydantic import Field
+from sqlalchemy import ColumnElement, Connection, Select, func, or_, select
+
+from shortrein.core.errors import InputError
+from shortrein.core.frozen import Frozen
+from shortrein.core.outcome import Status
+from shortrein.core.review import Kind, Review
+from shortrein.core.text import Text
+from shortrein.store.clock import now
+from shortrein.store.reviews import OPEN
+from shortrein.store.schema.oversight import spot_checks
+from shortrein.store.schema.reviews import reviews
+from shortrein.store.schema.tickets import tickets
+from shortrein.store.spot_checks import WAITING
+
+T = TypeVar("T")
+
+SEARCH_WINDOW = 8_000
+"""How many rows one request looks through. A page that ends there has a `next`, even if it is empty."""
+
+
+class Page(Frozen, Generic[T]):
+    items: list[T]
+    next: str | None = Field(description="Pass it as `after`. Only a null `next` means that no more exist.")
+
+
+class Listed(Frozen):
+    sender: str
+    subject: str
+    excerpt: str
+    category: str | None
+
+
+class QueuedReview(Review, Listed):
+    overdue: bool
+
+
+class ListedTicket(Listed):
+    id: str
+    status: Status
+    received_at: datetime
+
+
+class Search(Frozen):
+    q: Text = Field("", max_length=200, description="Words, an email address or a ticket's id.")
+    category: Text | None = None
+    limit: int = Field(100, ge=1, le=500)
+    after: Text | None = None
+
+
+class ReviewSearch(Search):
+    kind: Kind | None = None
+    owner: Text | None = Field(None, description="A name; empty for reviews that nobody has claimed.")
+    overdue: bool = False
+    urgent: bool = False
+
+
+class TicketSearch(Search):
+    status: Status | None = None
+    spot_check: bool = Field(False, description="Only those that wait for a spot check.")
+
+
+_LISTED = (
+    tickets.c.sender,
+    func.substr(tickets.c.subject, 1, 200).label("subject"),
+    func.substr(tickets.c.body, 1, 200).label("excerpt"),
+    tickets.c.category,
+)
+_EXACT = re.compile(r"t_[0-9a-f]{25}|[^@\s]+@[^@\s]+\.\w+")
+
+
+def open_reviews(connection: Connection, search: ReviewSearch, hours: Sequence[float]) -> Page[QueuedReview]:
+    """Urgent reviews first, then the oldest. `hours` says when an ordinary and an urgent one are overdue."""
+    start = _cursor(search.after) if search.after else (True, 0)
+    items: list[QueuedReview] = []
+    for urgent in [group for group in (True, False) if search.urgent <= group <= start[0]]:
+        after = start[1] if urgent == start[0] else 0
+        group = (OPEN, reviews.c.urgent == urgent, reviews.c.seq > after)
+        end = _window_end(connection, search, select(reviews.c.seq).where(*group).order_by(reviews.c.seq))
+        overdue = reviews.c.opened_at < now() - hours[urgent] * 3600
+        query = select(reviews, *_LISTED, overdue.label("overdue")).join_from(reviews, tickets)
+        query = query.where(*group, *_wanted(search, overdue), *([reviews.c.seq <= end] if end else []))
+        room = search.limit - len(items)
+        rows = connection.execute(query.order_by(reviews.c.seq).limit(room + 1)).all()
+        items += [_as(QueuedReview, row) for row in rows[:room]]
+        if len(rows) > room:
+            end = rows[room].seq - 1
+        if end is not None:
+            return Page(items=items, next=f"{urgent:d}-{end}")
+    return Page(items=items, next=None)
+
+
+def recent_tickets(connection: Connection, search: TicketSearch) -> Page[ListedTicket]:
+    """Newest first."""
+    scope = [tickets.c.seq < _cursor(search.after)[1]] if search.after else []
+    if search.status:
+        scope.append(tickets.c.status == search.status)
+    if search.spot_check:
+        scope.append(tickets.c.id.in_(select(spot_checks.c.ticket_id).where(WAITING)))
+    newest = tickets.c.seq.desc()
+    end = _window_end(connection, search, select(tickets.c.seq).where(*scope).order_by(newest))
+    query = select(tickets.c.seq, tickets.c.id, tickets.c.status, tickets.c.received_at, *_LISTED)
+    query = query.where(*scope, *_matching(search), *([tickets.c.seq >= end] if end else []))
+    rows = connection.execute(query.order_by(newest).limit(search.limit + 1)).all()
+    if len(rows) > search.limit:
+        end = rows[search.limit - 1].seq
+    return Page(items=[_as(ListedTicket, row) for row in rows[: search.limit]], next=end and f"0-{end}")
+
+
+def _window_end(connection: Connection, search: Search, positions: Select[int]) -> int | None:
+    """Where this request stops looking; None if it can look at everything."""
+    if _EXACT.fullmatch(search.q.strip()) or not (search.q.strip() or search.category):
+        return None
+    return connection.scalar(positions.offset(SEARCH_WINDOW - 1).limit(1))
+
+
+def _wanted(search: ReviewSearch, overdue: ColumnElement[bool]) -> list[ColumnElement[bool]]:
+    wanted = _matching(search)
+    if search.kind:
+        wanted.append(reviews.c.kind == search.kind)
+    if search.owner is not None:
+        wanted.append(reviews.c.owner == (search.owner or None))
+    return [*wanted, overdue] if search.overdue else wanted
+
+
+def _matching(search: Search) -> list[ColumnElement[bool]]:
+    wanted = [tickets.c.category == search.category] if search.category else []
+    if _EXACT.fullmatch(text := search.q.strip().lower()):
+        return [*wanted, (tickets.c.sender if "@" in text else tickets.c.id) == text]
+    columns = (tickets.c.subject, tickets.c.body, tickets.c.sender, tickets.c.external_id)
+    for word in search.q.split()[:8]:
+        wanted.append(or_(*(column.icontains(word, autoescape=True) for column in columns)))
+    return wanted
+
+
+def _cursor(text: str) -> tuple[bool, int]:
+    if found := re.fullmatch(r"([01])-([0-9]{1,18})", text):
+        return found[1] == "1", int(found[2])
+    raise InputError("after: give the `next` of the page before.")
+
+
+M = TypeVar("M", bound=Frozen)
+
+
+def _as(model: type[M], row: Any) -> M:
+    return model.model_validate({name: getattr(row, name) for name in model.model_fields})

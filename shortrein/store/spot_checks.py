@@ -1,0 +1,41 @@
+"""A random sample of automatic outcomes, for a person to mark right or wrong."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, select, update
+
+from shortrein.core.errors import ConflictError, NotFoundError
+from shortrein.core.frozen import Frozen
+from shortrein.core.review import Check
+from shortrein.store.clock import now
+from shortrein.store.schema.oversight import spot_checks
+from shortrein.store.statements import insert_new
+
+WAITING = spot_checks.c.verdict.is_(None)
+
+
+class SpotCheck(Frozen):
+    verdict: str | None
+    checked_by: str | None
+    note: str | None
+
+
+def draw(connection: Connection, ticket_ids: Sequence[str]) -> None:
+    if ticket_ids:
+        rows = [{"ticket_id": ticket_id} for ticket_id in ticket_ids]
+        connection.execute(insert_new(connection, spot_checks).values(drawn_at=now()), rows)
+
+
+def of_ticket(connection: Connection, ticket_id: str) -> SpotCheck | None:
+    columns = select(*(spot_checks.c[name] for name in SpotCheck.model_fields))
+    row = connection.execute(columns.where(spot_checks.c.ticket_id == ticket_id)).mappings().first()
+    return SpotCheck.model_validate(row) if row else None
+
+
+def mark(connection: Connection, ticket_id: str, check: Check, by: str) -> None:
+    waiting = update(spot_checks).where(spot_checks.c.ticket_id == ticket_id, WAITING)
+    if connection.execute(waiting.values(verdict=check.verdict, checked_by=by, note=check.note)).rowcount:
+        return
+    if (first := of_ticket(connection, ticket_id)) is None:
+        raise NotFoundError(f"Ticket {ticket_id} was not drawn for a spot check.")
+    raise ConflictError(f"{first.checked_by} has already marked it {first.verdict}.")

@@ -1,0 +1,48 @@
+"""The switches that people set while the desk runs. A switch is on when it has a row."""
+
+from sqlalchemy import Connection, delete, exists, select
+
+from shortrein.store import audit
+from shortrein.store.clock import now
+from shortrein.store.schema.oversight import switches
+from shortrein.store.statements import insert_new
+
+PAUSE = "pause"
+RUNNING = ~exists().where(switches.c.name == PAUSE)
+
+_ON = select(switches.c.name, switches.c.set_by)
+
+
+def drafts_only(category: str | None) -> str:
+    """The name of the switch that holds this category's replies."""
+    return f"drafts_only:{category}"
+
+
+def turned_on(connection: Connection) -> dict[str, str]:
+    """The switches that are on, each with who set it."""
+    return {name: by for name, by in connection.execute(_ON)}  # noqa: C416
+
+
+def turn(connection: Connection, name: str, on: bool, by: str) -> None:
+    if on:
+        change = insert_new(connection, switches).values(name=name, set_by=by, set_at=now())
+        changed = connection.scalar(change.returning(switches.c.name))
+    else:
+        changed = connection.scalar(
+            delete(switches).where(switches.c.name == name).returning(switches.c.name)
+        )
+    if changed:
+        audit.append(connection, by, "switch.on" if on else "switch.off", switch=name)
+
+
+def paused(connection: Connection) -> bool:
+    return PAUSE in turned_on(connection)
+
+
+def pause(connection: Connection, by: str) -> None:
+    """Hold deliveries and approved actions, and turn automatic replies into drafts."""
+    turn(connection, PAUSE, True, by)
+
+
+def resume(connection: Connection, by: str) -> None:
+    turn(connection, PAUSE, False, by)
