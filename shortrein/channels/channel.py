@@ -1,7 +1,7 @@
 """What the outbox needs of a channel."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 from shortrein.store.outbox import Message
 
@@ -12,11 +12,23 @@ class Delivered:
 
 
 @dataclass(frozen=True)
+class Withheld:
+    """A person has the conversation, so the reply became a private note."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
 class Undelivered:
     reason: str
-    permanent: bool = False
+    then: Literal["retry", "give up", "stop the channel"] = "retry"
+    retry_after: float = 0
+    """Seconds that the receiver asked us to wait."""
+
+
+Sent = Delivered | Withheld | Undelivered
 
 
 class Channel(Protocol):
-    def send(self, message: Message) -> Delivered | Undelivered:
+    def send(self, message: Message) -> Sent:
         """It may block; it runs on a thread. `message.key` is the same on every try."""

@@ -14,6 +14,20 @@ from shortrein.core.text import Text, storable
 
 _ADDRESS = re.compile(r"[^@\s<>,]+@[^@\s<>,]+")
 
+_PLAIN_ADDRESS = re.compile(r"[\w.+-]+@[\w.-]+")
+
+
+def address_in(text: str) -> str | None:
+    """The one email address in `text`, bare and in lower case."""
+    if _PLAIN_ADDRESS.fullmatch(text):
+        return text.lower()
+    name, bracket, rest = text.rpartition("<")
+    if rest.count("@") > 1 or "<" in name:
+        return None
+    # Exports write "Example, Ann <ann@example.com>" without the quotes that a header would have.
+    address = parseaddr(bracket + rest if "@" not in name else text)[1].lower().removeprefix("mailto:")
+    return address if _ADDRESS.fullmatch(address) else None
+
 
 class Submission(Frozen):
     """What a caller sends. The caller vouches for `from`."""
@@ -30,8 +44,8 @@ class Submission(Frozen):
     @field_validator("sender")
     @classmethod
     def _bare_address(cls, value: str) -> str:
-        address = parseaddr(value)[1].lower()
-        if not _ADDRESS.fullmatch(address) or value.rpartition("<")[2].count("@") > 1:
+        address = address_in(value)
+        if address is None:
             raise ValueError("must be one email address, such as ann@example.com")
         return address
 
@@ -71,6 +85,12 @@ class Origin(Frozen):
     """Why the channel takes this for machine-made mail."""
     unverified: str | None = None
     """Why the sender may not be who they say. Such a ticket reads no customer's data."""
+    for_person: str | None = None
+    """Why a person must take it, as a sentence. Nothing is sent until one has decided."""
+    hands_over: bool = False
+    """Whether people work in the channel too, and need a note when the ticket is left to them."""
+    quiet: bool = False
+    """It was read from a file, so no webhook announces it."""
 
 
 class Turn(Frozen):

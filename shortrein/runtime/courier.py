@@ -1,48 +1,104 @@
-"""Delivering the outbox."""
+"""Delivering the outbox. Each channel has a task of its own, so one that hangs delays no other."""
 
 from contextlib import suppress
+from typing import assert_never
 
 import anyio
 from sqlalchemy import Connection
 
-from shortrein.channels.channel import Delivered, Undelivered
+from shortrein.channels.channel import Delivered, Sent, Undelivered, Withheld
 from shortrein.core.errors import UnavailableError
 from shortrein.core.outcome import Status
 from shortrein.runtime.service import Service
-from shortrein.store import decisions, outbox, tickets
+from shortrein.store import decisions, outbox
 from shortrein.store.outbox import Message
-from shortrein.telemetry.logs import log_failure
+from shortrein.telemetry.logs import log, log_failure
 
-MAX_TRIES = 8
-SEND_SECONDS = 120
+MAX_TRIES = 10
+LONGEST_WAIT_SECONDS = 4 * 3600
+SEND_SECONDS = 300
+"""A message whose sender died is taken up again after this long."""
+_GLANCE_SECONDS = 0.05
 
 
 async def deliver(service: Service) -> None:
-    while service.channels:
-        rings = service.progress.rings
+    """Runs until it is cancelled."""
+    busy: set[str] = set()
+
+    async def empty(channel: str) -> None:
         with suppress(UnavailableError):
-            await deliver_due(service)
-        await service.progress.wait(rings, service.settings.poll_seconds)
+            await _empty(service, channel)
+        busy.discard(channel)
+
+    async with anyio.create_task_group() as group:
+        while service.channels:
+            rings = service.progress.rings
+            with suppress(UnavailableError):
+                for channel in set(await service.database.read(outbox.due, service.channels)) - busy:
+                    busy.add(channel)
+                    group.start_soon(empty, channel)
+            await anyio.sleep(_GLANCE_SECONDS)
+            await service.progress.wait(rings, service.settings.poll_seconds)
 
 
 async def deliver_due(service: Service) -> None:
-    while message := await service.database.write(outbox.claim, list(service.channels), SEND_SECONDS):
-        try:
-            result = await anyio.to_thread.run_sync(service.channels[message.channel].send, message)
-        except Exception as error:
-            log_failure(f"Message {message.key} was not sent", error)
-            result = Undelivered(f"The channel raised {type(error).__name__}.")
-        await service.database.write(_record, message, result)
+    """Try everything that is due now, and return."""
+    for channel in service.channels:
+        await _empty(service, channel)
 
 
-def _record(connection: Connection, message: Message, result: Delivered | Undelivered) -> None:
-    if isinstance(result, Delivered):
-        outbox.settle(connection, message, "delivered")
-    elif not result.permanent and message.attempts < MAX_TRIES:
-        outbox.settle(connection, message, "pending", result.reason, retry_in=3**message.attempts)
-    elif outbox.settle(connection, message, "failed", result.reason):
-        record = tickets.get(connection, message.ticket_id)
-        reopened = {"status": Status.NEEDS_HUMAN, "reason": f"Our reply was not delivered: {result.reason}"}
-        decisions.move(
-            connection, record.ticket, record.outcome.model_copy(update={**reopened, "reply": None})
-        )
+async def _empty(service: Service, channel: str) -> None:
+    while True:
+        await anyio.lowlevel.checkpoint()
+        # A stop waits for the message in hand: unrecorded, it would be sent again.
+        with anyio.CancelScope(shield=True):
+            message = await service.database.write(outbox.claim, channel, SEND_SECONDS)
+            if message is None:
+                return
+            await service.database.write(_record, message, await _send(service, message))
+
+
+async def _send(service: Service, message: Message) -> Sent:
+    try:
+        result = await anyio.to_thread.run_sync(service.channels[message.channel].send, message)
+    except Exception as error:
+        log_failure(f"Message {message.key} was not sent", error)
+        return Undelivered(f"The channel raised {type(error).__name__}.")
+    if isinstance(result, Undelivered):
+        log.warning("Message %s was not delivered by %s: %s", message.key, message.channel, result.reason)
+    return result
+
+
+def _record(connection: Connection, message: Message, result: Sent) -> None:
+    ticket_id = message.parcel.outcome.id
+    match result:
+        case Delivered():
+            outbox.settle(connection, message, "delivered")
+        case Withheld(reason):
+            if outbox.settle(connection, message, "withheld", reason):
+                _take_back(connection, ticket_id, Status.RESOLVED, f"Our reply was withheld. {reason}")
+        case Undelivered(reason, "retry", retry_after) if message.attempts < MAX_TRIES:
+            wait = min(max(3**message.attempts, retry_after), LONGEST_WAIT_SECONDS)
+            outbox.settle(connection, message, "pending", reason, wait)
+        case Undelivered(reason, then):
+            settled = outbox.settle(
+                connection, message, "gone" if then == "stop the channel" else "failed", reason
+            )
+            if settled and message.parcel.kind == "reply":
+                reopen(connection, ticket_id, reason)
+        case _:
+            assert_never(result)
+
+
+def reopen(connection: Connection, ticket_id: str, reason: str) -> None:
+    """Give a person the ticket whose reply did not arrive."""
+    _take_back(connection, ticket_id, Status.NEEDS_HUMAN, f"Our reply was not delivered. {reason}")
+
+
+def _take_back(connection: Connection, ticket_id: str, status: Status, reason: str) -> None:
+    """The outcome must not say that the customer was told something that they were not."""
+    record = decisions.lock(connection, ticket_id)
+    if record.outcome.status in (Status.ANSWERED, Status.ASKED, Status.RESOLVED):
+        untold = record.outcome.model_copy(update={"status": status, "reason": reason, "reply": None})
+        cause = "undelivered" if status is Status.NEEDS_HUMAN else None
+        decisions.move(connection, record.ticket, untold, cause=cause)

@@ -2,80 +2,143 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
-from pydantic import JsonValue
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import ColumnElement, Connection, and_, delete, exists, insert, or_, select, update
 
+from shortrein.core.errors import NotFoundError
 from shortrein.core.ids import new_id
-from shortrein.core.outcome import Outcome
-from shortrein.core.ticket import Ticket
-from shortrein.store.clock import now
+from shortrein.core.text import storable
+from shortrein.store.clock import moment, now
+from shortrein.store.database import Database
+from shortrein.store.parcels import Change, Parcel, Subscriber, parcels_for
 from shortrein.store.schema.outbox import outbox
+from shortrein.store.switches import RUNNING
+from shortrein.store.tickets import AnyRow
+
+State = Literal["pending", "delivered", "withheld", "failed", "gone"]
+"""`gone` is a failure that also stops its channel, until someone retries it."""
+
+WORRYING_TRIES = 3
+
+_ADD = insert(outbox).values(state="pending", attempts=0, due_at=now())
+_other = outbox.alias("other")
+_STOPPED = exists().where(_other.c.state == "gone", _other.c.channel == outbox.c.channel)
+_DUE = and_(outbox.c.state == "pending", outbox.c.due_at <= now(), ~_STOPPED, RUNNING)
+_GIVEN_UP = outbox.c.state.in_(["failed", "gone"])
 
 
 @dataclass(frozen=True)
 class Message:
     key: str
     """The same on every try, so that a receiver can drop a repeat."""
-    ticket_id: str
     channel: str
-    payload: dict[str, JsonValue]
+    parcel: Parcel
     attempts: int
 
 
 @dataclass(frozen=True)
-class Change:
-    """A ticket's new outcome, and the review that it opened."""
+class Delivery:
+    """A message and how it has fared, for people to read."""
 
-    ticket: Ticket
-    outcome: Outcome
-    review_id: str | None = None
-    urgent: bool = False
+    key: str
+    ticket_id: str
+    channel: str
+    kind: str
+    text: str
+    state: State
+    attempts: int
+    problem: str | None
+    due_at: datetime
+    """When it is tried next; or, once it is settled, when it was tried last."""
+
+
+def subscribe(database: Database, subscribers: Sequence[Subscriber]) -> None:
+    """From now on, every change of outcome written through `database` is announced to these."""
+    database.engine.update_execution_options(subscribers=tuple(subscribers))
 
 
 def enqueue(connection: Connection, changes: Sequence[Change]) -> None:
-    """Queue whatever must leave because of these changes."""
-    for change in changes:
-        if change.ticket.origin.channel and change.outcome.reply is not None:
-            add_reply(connection, change.ticket, change.outcome.reply)
+    """Queue whatever must leave because of these changes, in one statement or none."""
+    subscribers = connection.get_execution_options().get("subscribers", ())
+    rows = [
+        {
+            "key": new_id("m"),
+            "ticket_id": change.ticket.id,
+            "channel": channel,
+            "payload": parcel.model_dump(mode="json"),
+        }
+        for change in changes
+        if subscribers or change.ticket.origin.channel
+        for channel, parcel in parcels_for(change, subscribers)
+    ]
+    if rows:
+        connection.execute(_ADD, rows)
 
 
-def add_reply(connection: Connection, ticket: Ticket, text: str) -> None:
-    """A ticket that came by no channel keeps its reply here, `held`: its submitter reads the outcome."""
-    origin = ticket.origin
-    row = {
-        "key": new_id("m"),
-        "ticket_id": ticket.id,
-        "channel": origin.channel,
-        "payload": {"to": ticket.sender, "subject": ticket.subject, "text": text, **origin.route_back},
-        "state": "pending" if origin.channel else "held",
-        "attempts": 0,
-    }
-    connection.execute(insert(outbox).values(due_at=now()), row)
+def due(connection: Connection, channels: Collection[str]) -> list[str]:
+    """Those of the channels that have something to send. It takes no lock."""
+    waiting = [exists().where(_DUE, outbox.c.channel == channel) for channel in channels]
+    answers = connection.execute(select(*waiting)).one()
+    return [channel for channel, has_some in zip(channels, answers, strict=True) if has_some]
 
 
-def claim(connection: Connection, channels: Collection[str], seconds: float) -> Message | None:
+def claim(connection: Connection, channel: str, seconds: float) -> Message | None:
     """Take the next message that is due. It falls due again in `seconds`, in case we die sending it."""
-    due = (outbox.c.state == "pending", outbox.c.channel.in_(channels), outbox.c.due_at <= now())
-    oldest = select(outbox).where(*due).order_by(outbox.c.seq).limit(1)
-    row = connection.execute(oldest.with_for_update(skip_locked=True)).first()
+    oldest = select(outbox).where(_DUE, outbox.c.channel == channel).order_by(outbox.c.due_at, outbox.c.seq)
+    row = connection.execute(oldest.limit(1).with_for_update(skip_locked=True, of=outbox)).first()
     if row is None:
         return None
     mine = update(outbox).where(outbox.c.seq == row.seq)
     connection.execute(mine.values(attempts=row.attempts + 1, due_at=now() + seconds))
-    return Message(row.key, row.ticket_id, row.channel, row.payload, row.attempts + 1)
+    return Message(row.key, row.channel, Parcel.model_validate(row.payload), row.attempts + 1)
 
 
 def settle(
-    connection: Connection,
-    message: Message,
-    state: Literal["pending", "delivered", "failed"],
-    problem: str | None = None,
-    retry_in: float = 0,
+    connection: Connection, message: Message, state: State, problem: str | None = None, retry_in: float = 0
 ) -> bool:
-    """Record a try. False if another runner has taken the message since."""
-    mine = update(outbox).where(outbox.c.key == message.key, outbox.c.attempts == message.attempts)
-    return (
-        connection.execute(mine.values(state=state, problem=problem, due_at=now() + retry_in)).rowcount == 1
-    )
+    """Record a try. False if the message has been taken, erased or bounced since."""
+    mine = (outbox.c.key == message.key, outbox.c.attempts == message.attempts, ~_GIVEN_UP)
+    result = {"state": state, "problem": storable(problem), "due_at": now() + retry_in}
+    return connection.execute(update(outbox).where(*mine).values(result)).rowcount == 1
+
+
+def bounce(connection: Connection, key: str, problem: str) -> str | None:
+    """Mark a sent message as failed after all. Returns its ticket's id, the first time only."""
+    sent = update(outbox).where(outbox.c.key == key, outbox.c.attempts > 0, ~_GIVEN_UP)
+    return connection.scalar(sent.values(state="failed", problem=problem).returning(outbox.c.ticket_id))
+
+
+def failing(connection: Connection, limit: int = 100) -> list[Delivery]:
+    """Messages that were given up, or are still being tried after several failures. Newest first."""
+    query = select(outbox).where(_troubled(WORRYING_TRIES)).order_by(outbox.c.seq.desc())
+    return [_delivery(row) for row in connection.execute(query.limit(limit))]
+
+
+def for_ticket(connection: Connection, ticket_id: str) -> list[Delivery]:
+    query = select(outbox).where(outbox.c.ticket_id == storable(ticket_id)).order_by(outbox.c.seq)
+    return [_delivery(row) for row in connection.execute(query)]
+
+
+def retry(connection: Connection, key: str) -> None:
+    """Try a failing message again now, with a fresh allowance of tries."""
+    again = update(outbox).where(outbox.c.key == storable(key), _troubled(1))
+    if not connection.execute(again.values(state="pending", attempts=0, problem=None, due_at=now())).rowcount:
+        raise NotFoundError(f"There is no failing delivery {key!r}.")
+
+
+def erase(connection: Connection, ticket_ids: Collection[str]) -> None:
+    connection.execute(delete(outbox).where(outbox.c.ticket_id.in_(ticket_ids)))
+
+
+def _troubled(tries: int) -> ColumnElement[bool]:
+    struggling = and_(outbox.c.state == "pending", outbox.c.attempts >= tries, outbox.c.problem.is_not(None))
+    return or_(_GIVEN_UP, struggling)
+
+
+def _delivery(row: AnyRow) -> Delivery:
+    parcel = Parcel.model_validate(row.payload)
+    text = parcel.outcome.reply if parcel.kind == "reply" else parcel.outcome.reason
+    fate = (row.state, row.attempts, row.problem, moment(row.due_at))
+    return Delivery(row.key, row.ticket_id, row.channel, parcel.kind, text or "", *fate)

@@ -1,0 +1,148 @@
+"""One email message. However malformed it is, reading it does not fail."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from email import message_from_bytes
+from email.errors import HeaderParseError
+from email.header import decode_header
+from email.message import Message
+from email.parser import BytesHeaderParser
+from email.utils import getaddresses
+from functools import cached_property
+
+from shortrein.core.text import storable
+from shortrein.core.ticket import address_in
+from shortrein.files.html import html_to_text
+from shortrein.files.text import decode
+
+MAX_MESSAGE_BYTES = 25 * 1024 * 1024
+HEADER_BYTES = 256 * 1024
+"""How much of an oversized message is read."""
+
+_LONGEST_HEADER = 16 * 1024
+_MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,250}>")
+_SIGNATURES = ("application/pgp-signature", "application/pkcs7-signature", "application/x-pkcs7-signature")
+
+
+@dataclass(frozen=True)
+class Attachment:
+    number: int
+    name: str
+    media_type: str
+    size: int
+
+
+class Mail:
+    def __init__(self, raw: bytes) -> None:
+        self.raw = raw
+        content = raw.removeprefix(b"\xef\xbb\xbf").lstrip()
+        try:
+            self._message = message_from_bytes(content)
+            self._parts = list(_leaves(self._message))
+        except (RecursionError, ValueError):
+            self._message, self._parts = BytesHeaderParser().parsebytes(content), []
+        self.media_type = self._message.get_content_type()
+
+    def headers(self, name: str) -> list[str]:
+        """Each header of this name, unfolded, from the top down. Encoded words stay as they are."""
+        found = (value for key, value in self._message.raw_items() if key.lower() == name.lower())
+        return [" ".join(_unescaped(value[:_LONGEST_HEADER]).split()) for value in found]
+
+    def header(self, name: str) -> str:
+        return next(iter(self.headers(name)), "")
+
+    def message_ids(self, name: str) -> list[str]:
+        return _MESSAGE_ID.findall(self.header(name))
+
+    @property
+    def subject(self) -> str:
+        return _decoded_words(self.header("Subject"))
+
+    @cached_property
+    def senders(self) -> list[str]:
+        """The addresses in From. Honest mail has exactly one."""
+        values = [value for value in self.headers("From") if len(value) <= 512]
+        written = [address for _, address in getaddresses(values) if "@" in address] or values
+        return [address for address in map(address_in, written) if address]
+
+    @cached_property
+    def text(self) -> str:
+        """All of it, quoted history included."""
+        return "\n\n".join(_text(part) for part in self._parts if _is_body(part)).strip()
+
+    @cached_property
+    def files(self) -> list[tuple[Attachment, bytes]]:
+        parts = [part for part in self._parts if not _is_body(part)]
+        return [_file(number, part) for number, part in enumerate(parts, 1)]
+
+
+def _leaves(part: Message) -> Iterator[Message]:
+    """The parts that a mail program would show or offer. An attached message is one part."""
+    children = part.get_payload() if part.is_multipart() else None
+    if part.get_content_maintype() != "multipart" or not isinstance(children, list):
+        if part.get_content_type() not in _SIGNATURES:
+            yield part
+        return
+    versions = [list(_leaves(child)) for child in children if isinstance(child, Message)]
+    if part.get_content_subtype() != "alternative":
+        yield from (leaf for version in versions for leaf in version)
+        return
+    readable = (v for v in versions if any(_is_body(leaf) and _content(leaf).strip() for leaf in v))
+    chosen = next(readable, [])
+    yield from (leaf for version in versions for leaf in version if version is chosen or not _is_body(leaf))
+
+
+def _is_body(part: Message) -> bool:
+    lost_its_boundary = part.get_content_maintype() == "multipart"
+    is_text = lost_its_boundary or part.get_content_type() in ("text/plain", "text/html")
+    return is_text and part.get_content_disposition() != "attachment"
+
+
+def _content(part: Message) -> bytes:
+    payload = part.get_payload(decode=True)
+    if isinstance(payload, bytes):
+        return payload
+    try:
+        return b"\n".join(inner.as_bytes() for inner in part.get_payload() if isinstance(inner, Message))
+    except (RecursionError, ValueError, LookupError, HeaderParseError):
+        return b""  # it is still in the stored original
+
+
+def _text(part: Message) -> str:
+    text = str(storable(decode(_content(part), part.get_content_charset()))).replace("\r\n", "\n")
+    if part.get_content_subtype() == "html":
+        return html_to_text(text)
+    if str(part.get_param("format", "")).lower() != "flowed":
+        return text
+    # RFC 3676: a line that ends in a space goes on. Quoted lines are left as they are.
+    joint = "" if str(part.get_param("delsp", "")).lower() == "yes" else " "
+    return re.sub(r"^(?!>|-- $)(.*) \n(?!>|\n|-- \n)", rf"\1{joint}", text, flags=re.M)
+
+
+def _file(number: int, part: Message) -> tuple[Attachment, bytes]:
+    content, media_type = _content(part), part.get_content_type()
+    try:
+        written = _decoded_words(_unescaped(part.get_filename() or ""))
+    except (ValueError, TypeError):
+        written = ""
+    name = re.split(r"[/\\]", written)[-1].strip(". ")[-120:]
+    unnamed = f"attachment-{number}{'.eml' if media_type == 'message/rfc822' else ''}"
+    return Attachment(number, name or unnamed, str(storable(media_type))[:100], len(content)), content
+
+
+def _unescaped(value: str) -> str:
+    """The parser keeps bytes beyond ASCII as lone surrogates."""
+    return value if value.isascii() else decode(value.encode("utf-8", "surrogateescape"))
+
+
+def _decoded_words(value: str) -> str:
+    def decoded(run: re.Match[str]) -> str:
+        try:
+            pieces = decode_header(run[0])
+        except HeaderParseError:
+            return run[0]
+        return "".join(decode(text, charset) if isinstance(text, bytes) else text for text, charset in pieces)
+
+    word = r"=\?[\w*.:-]+\?[bBqQ]\?[ ->@-~]*\?="
+    return " ".join(str(storable(re.sub(rf"{word}(\s+{word})*", decoded, value))).split())
