@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from pydantic import Field
+
+from contracts.terms import Terms
 from shortrein import Contract, Documents, Evidence, Found, Frozen, Nothing, Passage, Result, Scope, Tool
 
 
@@ -12,37 +15,44 @@ class PolicyQuery(Frozen):
 
 class Passages(Frozen):
     passages: tuple[Passage, ...]
+    internal: tuple[Passage, ...] = Field((), description="Staff notes, for a reviewer's eyes only.")
 
 
 @dataclass(frozen=True)
 class SearchPolicies(Tool[PolicyQuery, Passages]):
     documents: Documents
+    terms: Terms = Terms()
 
     name = "search_policies"
     description = """
         What the shop's policies say: the rules, conditions and time limits for cancelling, returns,
-        exchanges, refunds and delivery. Not for figures (query_warehouse) or one order (get_order).
+        exchanges, refunds and delivery. Not for figures (query_warehouse), one order (get_order) or
+        links (get_account_graph).
     """
     contract = Contract(
         version=1,
         scope="public",
         addressing="Passages are named by document and section.",
-        ordering="The most relevant first.",
-        paging="The best three passages; a search is not a listing.",
+        ordering="The most relevant first; of two that tie, the earlier in the documents.",
+        paging="The best three public passages and two internal ones; a search is not a listing.",
+        time="effective_from and effective_until are when a document holds. Only those in force are searched.",
         freshness="The documents as they were when the desk was loaded.",
+        permissions="Read-only. Internal passages become internal evidence, which no reply may cite.",
+        errors=("timeout",),
     )
     args = PolicyQuery
     result = Passages
 
     def run(self, args: PolicyQuery, scope: Scope) -> Result[Passages]:
-        passages = self.documents.search(args.question)
-        return Found(Passages(passages=tuple(passages))) if passages else Nothing("No passage is relevant.")
+        today = self.terms.today()
+        public = self.documents.search(args.question, 3, on=today)
+        internal = self.documents.search(args.question, 2, internal=True, on=today)
+        if not public and not internal:
+            return Nothing("No passage is relevant.")
+        return Found(Passages(passages=tuple(public), internal=tuple(internal)))
 
     def evidence(self, value: Passages) -> Iterable[Evidence]:
-        return (passage.evidence() for passage in value.passages)
+        return (passage.evidence() for passage in (*value.passages, *value.internal))
 
     def for_question(self, question: str) -> PolicyQuery:
         return PolicyQuery(question=question)
-
-    def content(self) -> str:
-        return self.documents.digest

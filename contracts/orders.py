@@ -49,17 +49,21 @@ class Order(Frozen):
             "Tracking number": self.tracking_id,
         }
         details = "".join(f" {name}: {value}." for name, value in known.items() if value)
-        return self._evidence(f"is {self.status}.{details}")
+        return self._evidence("status", f"is {self.status}.{details}")
 
     def items_evidence(self) -> Evidence:
-        return self._evidence(f"holds {'; '.join(f'{item} at {item.price}' for item in self.items)}.")
+        return self._evidence(
+            "items", f"holds {'; '.join(f'{item} at {item.price}' for item in self.items)}."
+        )
 
     def address_evidence(self) -> Evidence:
-        return self._evidence(f"is addressed to {self.address}.")
+        return self._evidence("address", f"is addressed to {self.address}.")
 
-    def _evidence(self, text: str) -> Evidence:
+    def _evidence(self, topic: str, text: str) -> Evidence:
         at = self.delivered_on or self.placed_on
-        return Evidence(source=f"order {self.order_id}", text=f"Order {self.order_id} {text}", at=at)
+        return Evidence(
+            source=f"order {self.order_id}", text=f"Order {self.order_id} {text}", at=at, topic=topic
+        )
 
 
 class Payment(Frozen):

@@ -8,6 +8,7 @@ class ShopSettings(Terms):
     """CSV files, imported once into the database."""
     database_url: str = "sqlite:///.shortrein/shop.db"
     policies: str = "policies"
+    internal_policies: str | None = None
 
     @property
     def terms(self) -> Terms:

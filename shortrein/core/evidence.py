@@ -17,6 +17,8 @@ class Evidence(Frozen):
     text: str
     at: datetime | date | None = None
     """When it happened or took effect, not when it was recorded."""
+    topic: str = ""
+    """Later evidence with the same source and topic supersedes it; a model is then not shown this one."""
     internal: bool = False
     """For staff only. The verifier refuses a reply that cites it."""
 

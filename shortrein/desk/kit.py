@@ -5,8 +5,10 @@ from pathlib import Path
 
 from sqlalchemy import URL
 
+from shortrein.core.hashing import digest
 from shortrein.desk.config import Config, M
 from shortrein.models.encoder import Encoder
+from shortrein.sources.documents import Documents
 
 
 @dataclass(frozen=True)
@@ -26,3 +28,9 @@ class Kit:
     def url(self, value: str, setting: str) -> URL:
         """A database URL from the setting so named. A SQLite path is relative to the desk's folder."""
         return self._config.url(value, setting)
+
+    def documents(self, path: str, *, internal: str | None = None) -> Documents:
+        """A folder of documents, and perhaps one for staff only, with their index kept between starts."""
+        cache = self.path(f".shortrein/documents-{digest([path, internal])[:8]}.db")
+        staff = self.path(internal) if internal else None
+        return Documents(self.path(path), self.encoder, internal=staff, cache=cache)

@@ -8,8 +8,9 @@ from typing import ClassVar, Generic, TypeVar
 from pydantic import BaseModel, JsonValue
 
 from shortrein.core.evidence import Evidence
-from shortrein.core.result import Result
+from shortrein.core.result import Failed, Result
 from shortrein.tools.contract import Contract
+from shortrein.tools.source import Source
 
 A = TypeVar("A", bound=BaseModel)
 R = TypeVar("R", bound=BaseModel)
@@ -50,8 +51,12 @@ class Tool(ABC, Generic[A, R]):
         return None
 
     def content(self) -> JsonValue:
-        """A hash of anything behind the tool that decides behaviour, such as policy documents."""
-        return None
+        """What stands behind the tool and decides behaviour, such as documents or a mapping."""
+        return {name: source.describe() for name, source in self._sources().items()}
+
+    def health(self) -> Failed | None:
+        """Why the tool cannot answer now; None if it can. It may block."""
+        return next(filter(None, (source.health() for source in self._sources().values())), None)
 
     def entry(self) -> dict[str, JsonValue]:
         """The tool as the catalogue lists it."""
@@ -62,3 +67,6 @@ class Tool(ABC, Generic[A, R]):
             "result": self.result.model_json_schema(),
             "contract": self.contract.model_dump(mode="json"),
         }
+
+    def _sources(self) -> dict[str, Source]:
+        return {name: held for name, held in vars(self).items() if isinstance(held, Source)}

@@ -1,0 +1,32 @@
+"""The catalogue, wired from `[shop]` in desk.toml."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from catalog.get_account_graph import GetAccountGraph
+from catalog.get_order import GetOrder
+from catalog.query_warehouse import QueryWarehouse
+from catalog.search_policies import SearchPolicies
+from catalog.shop.database import Shop
+from catalog.shop.executor import SqlExecutor
+from catalog.shop.settings import ShopSettings
+from contracts.terms import Terms
+from shortrein import Executor, Kit, Result, Tool
+
+
+@dataclass(frozen=True)
+class Catalog:
+    tools: tuple[Tool[Any, Any], ...]
+    identify: Callable[[str], Result[str]]
+    executor: Executor
+    terms: Terms
+
+
+def open_catalog(kit: Kit) -> Catalog:
+    settings = kit.section("shop", ShopSettings)
+    terms = settings.terms
+    shop = Shop(kit.url(settings.database_url, "shop.database_url"), kit.path(settings.tables))
+    policies = kit.documents(settings.policies, internal=settings.internal_policies)
+    tools = (SearchPolicies(policies, terms), QueryWarehouse(shop), GetAccountGraph(shop), GetOrder(shop))
+    return Catalog(tools, shop.identify, SqlExecutor(shop, terms), terms)

@@ -1,0 +1,66 @@
+"""Searching a company's documents. "Nothing relevant" is a result."""
+
+from collections.abc import Sequence
+from datetime import UTC, date, datetime
+from itertools import groupby
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from shortrein.core.hashing import digest_bytes
+from shortrein.models.encoder import Encoder
+from shortrein.sources.documents.cache import Cache
+from shortrein.sources.documents.index import Hit, Index
+from shortrein.sources.documents.indexing import METHOD, Indexed, index_files
+from shortrein.sources.documents.passage import Passage
+from shortrein.sources.documents.query import Query
+from shortrein.sources.documents.reading import find_documents
+from shortrein.tools.source import Source
+
+
+class Documents(Source):
+    def __init__(
+        self, path: Path, encoder: Encoder | None, *, internal: Path | None = None, cache: Path | None = None
+    ) -> None:
+        """`path` and `internal` are each a document or a folder. `cache` is a file that spares later starts."""
+        self._encoder = encoder
+        entries = _read(path, internal, encoder, Cache(cache))
+        self._digests = _digests(entries)
+        width = len(encoder.encode("")) if encoder else 0
+        corpora = {staff: [e for e in entries if e.standing.internal is staff] for staff in (False, True)}
+        self._indexes = {staff: Index(corpus, width) for staff, corpus in corpora.items() if corpus}
+
+    def search(
+        self, question: str, limit: int = 3, *, internal: bool = False, on: date | None = None
+    ) -> list[Passage]:
+        """The best passages in force, from the public corpus or the internal one; none if none is relevant."""
+        hits = self._best(question, limit, internal, on)
+        return [hit.passage for hit in hits if hit.relevant]
+
+    def describe(self) -> JsonValue:
+        return {"method": METHOD, "documents": self._digests}
+
+    def _best(self, question: str, limit: int, internal: bool, on: date | None) -> list[Hit]:
+        if internal not in self._indexes or not (query := Query.of(question, self._encoder)).words:
+            return []
+        return self._indexes[internal].best(query, limit, on or datetime.now(UTC).date())
+
+
+def _read(public: Path, internal: Path | None, encoder: Encoder | None, cache: Cache) -> list[Indexed]:
+    """A file that both folders hold is internal."""
+    secret = find_documents(internal) if internal else {}
+    withheld = {file.resolve() for file in secret.values()}
+    shown = {name: file for name, file in find_documents(public).items() if file.resolve() not in withheld}
+    with cache:
+        renamed = {f"internal/{name}": file for name, file in secret.items()}
+        return [*index_files(shown, encoder, cache), *index_files(renamed, encoder, cache)]
+
+
+def _digests(entries: Sequence[Indexed]) -> dict[str, JsonValue]:
+    """Of what was read, not of the bytes: saving a document again with the same words changes nothing."""
+    digests: dict[str, JsonValue] = {}
+    for document, group in groupby(entries, lambda entry: entry.document):
+        held = list(group)
+        lines = ["\t".join([*entry.piece.headings, entry.piece.text]) for entry in held]
+        digests[document] = digest_bytes("\n\n".join([held[0].standing.model_dump_json(), *lines]).encode())
+    return digests

@@ -1,0 +1,52 @@
+"""Whom a document is for, and when it holds."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime
+from pathlib import Path
+
+from pydantic import AliasChoices, BaseModel, Field, ValidationError, field_validator
+
+from shortrein.core.errors import DeskError
+from shortrein.core.validation import explain
+from shortrein.sources.documents.outline import Outline
+
+_OPENING_BLOCKS = 5
+_DATE_LINE = re.compile(r"(effective(?: from| until| date)?):? (.{0,12}\d{4}\S{0,6}?)\.?", re.I)
+_INTERNAL_LINE = re.compile(r"(?:for )?(?:internal(?: use)?|staff)(?: only)\.?|internal: (?:true|yes)", re.I)
+_DATE_FORMATS = ("%d %B %Y", "%B %d, %Y", "%d %b %Y", "%b %d, %Y")
+
+
+class Standing(BaseModel):
+    internal: bool = False
+    effective_from: date | None = Field(
+        None, validation_alias=AliasChoices("effective_from", "effective", "effective_date")
+    )
+    effective_until: date | None = None
+
+    @field_validator("effective_from", "effective_until", mode="before")
+    @classmethod
+    def _day(cls, text: str | None) -> date | None:
+        if text is None:
+            return None
+        for spelling in ("%Y-%m-%d", *_DATE_FORMATS):
+            with suppress(ValueError):
+                return datetime.strptime(text, spelling).date()  # noqa: DTZ007
+        raise ValueError(f"write {text!r} as a date like 2026-03-31")
+
+
+def standing_of(file: Path, outline: Outline) -> Standing:
+    """From front matter or `<meta>` tags, or from a line of its own near the top."""
+    stated = {}
+    for block in outline.blocks[:_OPENING_BLOCKS]:
+        if dated := _DATE_LINE.fullmatch(block.text):
+            stated[dated[1]] = dated[2]
+        if _INTERNAL_LINE.fullmatch(block.text):
+            stated["internal"] = "true"
+    named = {
+        re.sub(r"[ -]", "_", name.lower()): value for name, value in (outline.properties | stated).items()
+    }
+    try:
+        return Standing.model_validate({name: value for name, value in named.items() if value})
+    except ValidationError as error:
+        raise DeskError(f"{file}: {explain(error.errors())}.") from None

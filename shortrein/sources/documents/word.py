@@ -1,0 +1,41 @@
+"""Word documents."""
+
+import re
+from pathlib import Path
+
+import docx
+from docx.table import Table
+from docx.text.paragraph import Paragraph as WordParagraph
+
+from shortrein.sources.documents.outline import Block, Entry, Heading, Outline, Paragraph, squeeze, table_rows
+
+_SHOWN = ".//w:r[not(w:rPr/w:vanish) and not(ancestor::w:del) and not(ancestor::w:moveFrom)]"
+_BOLD_HEADING_WORDS = 12
+
+
+def read_word(path: Path) -> Outline:
+    blocks: list[Block] = []
+    for part in docx.Document(str(path)).iter_inner_content():
+        if isinstance(part, Table):
+            rows = [[" ".join(map(_text, cell.paragraphs)) for cell in row.cells] for row in part.rows]
+            blocks += table_rows(rows)
+        else:
+            blocks.append(_block(part))
+    return Outline(blocks)
+
+
+def _text(paragraph: WordParagraph) -> str:
+    """With tracked changes accepted, and without hidden text. `paragraph.text` leaves insertions out."""
+    return squeeze("".join(run.text for run in paragraph._p.xpath(_SHOWN)))
+
+
+def _block(paragraph: WordParagraph) -> Block:
+    text, style = _text(paragraph), (paragraph.style and paragraph.style.name) or ""
+    if heading := re.fullmatch(r"Title|Heading (\d)", style):
+        return Heading(int(heading[1] or 0), text)
+    if style.startswith("List") or paragraph._p.xpath("w:pPr/w:numPr"):
+        return Entry(text)
+    bold = all(run.bold for run in paragraph.runs if run.text.strip())
+    if bold and len(text.split()) <= _BOLD_HEADING_WORDS and not text.endswith((".", ":")):
+        return Heading(9, text)
+    return Paragraph(text)
