@@ -1,7 +1,7 @@
 """search_policies"""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pydantic import Field
 
@@ -21,7 +21,7 @@ class Passages(Frozen):
 @dataclass(frozen=True)
 class SearchPolicies(Tool[PolicyQuery, Passages]):
     documents: Documents
-    terms: Terms = Terms()
+    terms: Terms = field(default_factory=Terms)
 
     name = "search_policies"
     description = """
@@ -35,7 +35,7 @@ class SearchPolicies(Tool[PolicyQuery, Passages]):
         addressing="Passages are named by document and section.",
         ordering="The most relevant first; of two that tie, the earlier in the documents.",
         paging="The best three public passages and two internal ones; a search is not a listing.",
-        time="effective_from and effective_until are when a document holds. Only those in force are searched.",
+        time="Only documents in force today are searched; effective_from is when one took effect.",
         freshness="The documents as they were when the desk was loaded.",
         permissions="Read-only. Internal passages become internal evidence, which no reply may cite.",
         errors=("timeout",),

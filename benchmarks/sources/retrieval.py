@@ -46,9 +46,8 @@ def basecamp(data: Path, cache: Path) -> None:
             f"{covered.count(verdict)} {verdict}" for verdict in ("right", "declined", "wrong")
         )
         safe = Rate(count=len(chosen) - (covered + outside).count("wrong"), total=len(chosen))
-        print(
-            f"Basecamp, {part}: covered {counts}; {outside.count('declined')} of {len(outside)} others declined"
-        )
+        print(f"Basecamp, {part}: covered {counts}")
+        print(f"  not covered: {outside.count('declined')} of {len(outside)} declined")
         print(f"  right or declined {safe}")
 
 

@@ -6,6 +6,9 @@ from pathlib import Path
 from shortrein.core.errors import InputError
 from shortrein.desk.code import SHOP_ENTRY, SHOP_PACKAGES, shop_folder
 
+_FOR_ANY_SHOP = ("examples.csv", "tool_requests.csv")
+_FOR_THE_SAMPLE_SHOP = ("inbox.jsonl", "cases.jsonl")
+
 
 def scaffold(
     folder: Path, *, shop: Path | None = None, policies: Path | None = None, code: bool = False
@@ -22,9 +25,9 @@ def scaffold(
     sample = source / "sample"
     _copy(shop or sample / "tables", folder / "tables")
     _copy(policies or sample / "policies", folder / "policies")
-    shutil.copyfile(sample / "examples.csv", folder / "examples.csv")
-    if not shop:
-        shutil.copyfile(sample / "inbox.jsonl", folder / "inbox.jsonl")
+    for name in (*_FOR_ANY_SHOP, *(() if shop else _FOR_THE_SAMPLE_SHOP)):
+        if (sample / name).exists():
+            shutil.copyfile(sample / name, folder / name)
 
     lines = (sample / "desk.toml").read_text(encoding="utf-8").splitlines(keepends=True)
     settings = "".join(line for line in lines if not (shop and line.startswith("as_of")))

@@ -27,6 +27,8 @@ class Broker:
     ) -> None:
         self.tools = tools
         self.selector = selector
+        self.answers: list[tuple[Tool[Any, Any], Any, Result[Any]]] = []
+        """Each call with its arguments and whole result, for the lab. It is never stored."""
         self._seconds = budget.tool_seconds
         self._allowance = Allowance(budget)
         self._attempt = attempt
@@ -37,6 +39,7 @@ class Broker:
             result = self._allowance.spend(caller, search=tool.is_search(args)) or await self._answer(
                 tool, args
             )
+        self.answers.append((tool, args, result))
         reason = "" if isinstance(result, Found) else result.reason
         asked = args.model_dump(mode="json")
         self._attempt.calls.append(

@@ -8,7 +8,7 @@ from shortrein.sources.documents.splitting import sentences
 _SHORT_PASSAGE = 240
 _WHOLE_LIST = 700
 _LEANS_BACK = re.compile(
-    r"(That|This|These|Those|It|They|Then|Otherwise|However|But|Except|Unless|Other|After that|If so|If not)\b"
+    r"(That|This|These|Those|It|They|Then|Otherwise|However|But|Except|Unless|After that|If (so|not))\b"
 )
 _QUALIFIES = re.compile(r"(However|But|Except|Unless|Otherwise|Only|Note)\b")
 

@@ -22,7 +22,7 @@ class Documents(Source):
     def __init__(
         self, path: Path, encoder: Encoder | None, *, internal: Path | None = None, cache: Path | None = None
     ) -> None:
-        """`path` and `internal` are each a document or a folder. `cache` is a file that spares later starts."""
+        """`path` and `internal` are each a document or a folder. `cache` is a file kept between starts."""
         self._encoder = encoder
         entries = _read(path, internal, encoder, Cache(cache))
         self._digests = _digests(entries)
@@ -33,7 +33,7 @@ class Documents(Source):
     def search(
         self, question: str, limit: int = 3, *, internal: bool = False, on: date | None = None
     ) -> list[Passage]:
-        """The best passages in force, from the public corpus or the internal one; none if none is relevant."""
+        """The best passages in force, public or else internal; none, if nothing is relevant."""
         hits = self._best(question, limit, internal, on)
         return [hit.passage for hit in hits if hit.relevant]
 
