@@ -30,9 +30,10 @@ async def drain(seconds: float = 3600, slice_seconds: float = 60, until_idle: bo
         runner = Runner(service)
         async with anyio.create_task_group() as group:
             group.start_soon(deliver, service)
-            await runner.drain(length, until_idle=until_idle)
+            with anyio.move_on_after(length):
+                await runner.drain(until_idle=until_idle)
             group.cancel_scope.cancel()
-        return runner.completed
+        return runner.decided.total()
 
     while (left := stop_at - anyio.current_time()) > 0:
         done = await work_for(min(left, slice_seconds))

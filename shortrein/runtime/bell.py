@@ -1,4 +1,4 @@
-"""Wakes waiters in this process at once. Those in other processes find out by polling."""
+"""Wakes waiters in this process at once. `relay` carries a ring to other processes."""
 
 import anyio
 
@@ -6,11 +6,15 @@ import anyio
 class Bell:
     def __init__(self) -> None:
         self.rings = 0
+        self.news = 0
+        """How many of the rings other processes should hear of."""
         self._waiters: set[anyio.Event] = set()
 
-    def ring(self) -> None:
+    def ring(self, *, here_only: bool = False) -> None:
         """Call on the event loop."""
         self.rings += 1
+        if not here_only:
+            self.news += 1
         for waiter in self._waiters:
             waiter.set()
 

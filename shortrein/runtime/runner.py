@@ -1,11 +1,10 @@
 """The drain loop: claim tickets, work on them side by side, commit what is finished."""
 
-import math
-from collections.abc import AsyncIterator
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 
 import anyio
-from anyio.abc import TaskGroup
 
 from shortrein.core.errors import UnavailableError
 from shortrein.pipeline.work import StepRunner
@@ -13,76 +12,73 @@ from shortrein.runtime.acting import carry_out
 from shortrein.runtime.committing import commit
 from shortrein.runtime.courier import deliver
 from shortrein.runtime.deciding import decision_for
+from shortrein.runtime.leases import Leases
+from shortrein.runtime.relay import relay
 from shortrein.runtime.service import Service
-from shortrein.store import queue
 from shortrein.store.decisions import Finished
-from shortrein.store.queue import Lease
+from shortrein.store.grouping import apart_if_need_be
+from shortrein.store.queue import Lease, LeaseLostError
+from shortrein.telemetry import metrics
 from shortrein.telemetry.logs import log, log_failure
+
+_THREADS_PER_TICKET = 4
 
 
 class Runner:
     def __init__(self, service: Service, steps: StepRunner | None = None) -> None:
-        self.completed = 0
+        self.decided: Counter[str] = Counter()
+        """How many decisions it has committed, by status."""
         self._service = service
-        self._database = service.database
-        self._settings = service.settings
         self._steps = steps
-        self._held: dict[tuple[str, int], Lease] = {}
+        self._leases = Leases(service.database, service.settings)
         self._finished: list[Finished] = []
-        self._alone = False
+        self._stopping = False
 
-    async def drain(self, seconds: float = math.inf, *, until_idle: bool = False) -> None:
-        """Claim tickets for `seconds`, then finish those in hand. If cancelled, give them back."""
-        stop_at = anyio.current_time() + seconds
-        async with self._holding() as group:
-            while True:
-                rings, claiming = self._service.work.rings, anyio.current_time() < stop_at
-                try:
-                    await self._commit()
-                    for lease in await self._claim() if claiming else ():
-                        group.start_soon(self._work_on, lease)
-                except UnavailableError as error:
-                    log.warning("%s", error)
-                    await anyio.sleep(self._settings.poll_seconds)
-                    continue
-                if not self._held and (until_idle or not claiming):
-                    return
-                await self._service.work.wait(rings, self._settings.poll_seconds)
+    async def drain(self, *, until_idle: bool = False) -> None:
+        """Work until `stop` is called. If cancelled, commit what is finished and give the rest back."""
+        await self._run(self._leases.claim, until_idle)
 
     async def run_one(self, ticket_id: str) -> None:
         """Do whatever this ticket is waiting for, unless another runner has it."""
-        async with self._holding():
-            lease = await self._database.write(queue.claim_ticket, ticket_id, self._settings.lease_seconds)
-            if lease:
-                self._hold([lease])
-                await self._work_on(lease)
-                await self._commit()
 
-    @asynccontextmanager
-    async def _holding(self) -> AsyncIterator[TaskGroup]:
+        async def claim_once() -> list[Lease]:
+            leases = await self._leases.claim_ticket(ticket_id)
+            self.stop()
+            return leases
+
+        await self._run(claim_once, until_idle=True)
+
+    def stop(self) -> None:
+        """Claim no more, and return once the tickets in hand are finished."""
+        self._stopping = True
+        self._service.work.ring(here_only=True)
+
+    async def _run(self, claim: Callable[[], Awaitable[list[Lease]]], until_idle: bool) -> None:
+        settings, bell = self._service.settings, self._service.work
+        threads = anyio.to_thread.current_default_thread_limiter()
+        threads.total_tokens = max(threads.total_tokens, settings.concurrency * _THREADS_PER_TICKET)
         try:
             async with anyio.create_task_group() as group:
-                group.start_soon(self._renew)
-                yield group
+                group.start_soon(self._leases.keep_alive)
+                group.start_soon(self._leases.end_stalls)
+                while True:
+                    rings = bell.rings
+                    try:
+                        await self._commit()
+                        for lease in () if self._stopping else await claim():
+                            group.start_soon(self._work_on, lease)
+                    except UnavailableError as error:
+                        log.warning("%s", error)
+                        await anyio.sleep(settings.poll_seconds)
+                        continue
+                    if not self._leases and (self._stopping or (until_idle and bell.rings == rings)):
+                        break
+                    await bell.wait(rings, settings.poll_seconds)
                 group.cancel_scope.cancel()
         finally:
             with anyio.CancelScope(shield=True), suppress(UnavailableError):
                 await self._commit()
-                if self._held:
-                    await self._database.write(queue.release, list(self._held.values()))
-
-    async def _claim(self) -> list[Lease]:
-        self._alone = self._alone and bool(self._held)
-        free = self._settings.concurrency - len(self._held)
-        if self._alone or not free:
-            return []
-        ready, orphans = await self._database.read(queue.waiting)
-        seconds = self._settings.lease_seconds
-        if orphans:
-            orphan = None if self._held else await self._database.write(queue.claim_orphan, seconds)
-            self._alone = orphan is not None
-            return self._hold([orphan] if orphan else [])
-        return self._hold(await self._database.write(queue.claim, free, seconds) if ready else [])
+                await self._leases.release()
 
     async def _work_on(self, lease: Lease) -> None:
         try:
@@ -91,59 +87,73 @@ class Runner:
                 self._let_go(lease)
             else:
                 self._finished.append(Finished(lease, await decision_for(self._service, lease, self._steps)))
+        except LeaseLostError:
+            metrics.leases_lost.inc()
+            self._let_go(lease)
         except Exception as error:  # its lease will run out, and it will be tried again
             log_failure(f"Ticket {lease.ticket.id} was left unfinished", error)
             self._let_go(lease)
-        self._service.work.ring()
+        self._service.work.ring(here_only=True)
 
     async def _commit(self) -> None:
-        if batch := list(self._finished):
-            await self._commit_together(batch)
-            del self._finished[: len(batch)]
-            for lease, _ in batch:
-                self._let_go(lease)
+        """While the database is away, finished tickets stay in hand and this raises."""
+        if not (batch := self._finished[:]):
+            return
+        with anyio.CancelScope(shield=True):
+            results = await apart_if_need_be(self._store, batch)
+        del self._finished[: len(batch)]
+        away = None
+        for finished, result in zip(batch, results, strict=True):
+            if isinstance(result, UnavailableError):
+                away = result
+                self._finished.append(finished)
+                continue
+            if isinstance(result, Exception):
+                log_failure(f"The outcome of {finished.lease.ticket.id} could not be stored", result)
+            self._let_go(finished.lease)
+        if away:
+            raise away
 
-    async def _commit_together(self, batch: list[Finished]) -> None:
-        try:
-            await self._database.write(commit, self._service, batch)
-        except UnavailableError:
-            raise
-        except Exception as error:
-            if len(batch) == 1:
-                return log_failure(f"The outcome of {batch[0][0].ticket.id} could not be stored", error)
-            for item in batch:
-                await self._commit_together([item])
-
-    async def _renew(self) -> None:
-        while True:
-            await anyio.sleep(self._settings.lease_seconds / 4)
-            if self._held:
-                with suppress(UnavailableError):
-                    await self._database.write(
-                        queue.renew, list(self._held.values()), self._settings.lease_seconds
-                    )
-
-    def _hold(self, leases: list[Lease]) -> list[Lease]:
-        self._held.update({(lease.ticket.id, lease.token): lease for lease in leases})
-        return leases
+    async def _store(self, batch: Sequence[Finished]) -> list[None]:
+        stored = [
+            decision for _, decision in await self._service.database.write(commit, self._service, batch)
+        ]
+        self.decided.update(decision.outcome.status.value for decision in stored)
+        metrics.count_decisions(stored)
+        metrics.leases_lost.inc(len(batch) - len(stored))
+        return [None] * len(batch)
 
     def _let_go(self, lease: Lease) -> None:
-        del self._held[lease.ticket.id, lease.token]
-        self.completed += 1
+        self._leases.drop(lease)
         self._service.progress.ring()
 
 
 @asynccontextmanager
-async def running(service: Service) -> AsyncIterator[None]:
-    """Drain the queue and deliver the outbox in the background, for as long as the block lasts."""
-    failure = None
+async def running(
+    service: Service, *also: Callable[[Service], Awaitable[None]], deciding: bool = True
+) -> AsyncIterator[Runner]:
+    """For as long as the block lasts, drain the queue, deliver the outbox and run the loops in `also`.
+
+    When it ends, tickets in hand get `grace_seconds` to finish, and are then given back.
+    """
+    runner, drained, failure = Runner(service), anyio.Event(), None
+
+    async def drain() -> None:
+        if deciding:
+            await runner.drain()
+        drained.set()
+
     async with anyio.create_task_group() as group:
-        group.start_soon(Runner(service).drain)
-        group.start_soon(deliver, service)
+        group.start_soon(drain)
+        for loop in (relay, *([deliver] if deciding else []), *also):
+            group.start_soon(loop, service)
         try:
-            yield
+            yield runner
         except Exception as error:  # the caller's own error should not come back inside an exception group
             failure = error
+        runner.stop()
+        with anyio.move_on_after(service.settings.grace_seconds):
+            await drained.wait()
         group.cancel_scope.cancel()
     if failure:
         raise failure

@@ -1,35 +1,48 @@
-"""Connections and transactions."""
+"""Transactions, from threads and from the event loop."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import anyio
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc
+from anyio.lowlevel import RunVar
+from sqlalchemy import URL, Connection, exc
 
 from shortrein.core.errors import DeskError, UnavailableError
+from shortrein.store.engines import BUSY_SECONDS, engines_for, is_passing
+from shortrein.store.grouping import Group
 from shortrein.store.migrate import migrate
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Item = TypeVar("Item")
 
-BUSY_SECONDS = 10
+
+@dataclass
+class _OnLoop:
+    """The database has threads of its own, so that slow tools cannot starve a lease's renewal."""
+
+    readers: anyio.CapacityLimiter = field(default_factory=lambda: anyio.CapacityLimiter(10))
+    writers: anyio.CapacityLimiter = field(default_factory=lambda: anyio.CapacityLimiter(40))
+    groups: dict[object, Group[Any, Any]] = field(default_factory=dict)
 
 
 class Database:
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
-        self.sqlite = engine.dialect.name == "sqlite"
+    def __init__(self, url: URL) -> None:
+        self.engine, self._reader = engines_for(url)
+        self.sqlite = self.engine.dialect.name == "sqlite"
         # SQLite has one writer. Our own threads queue here, instead of polling its busy handler.
         self._writers = threading.Semaphore(1 if self.sqlite else 10)
+        self._loop_state = RunVar[_OnLoop]("database")
 
     @classmethod
     def open(cls, url: URL) -> Self:
         """Connect, and bring the schema up to date."""
         try:
-            database = cls(_engine(url))
+            database = cls(url)
             migrate(database.engine)
         except (exc.SQLAlchemyError, ImportError, OSError) as error:
             cause = getattr(error, "orig", error)
@@ -38,10 +51,19 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+        self._reader.dispose()
+
+    def compact(self) -> None:
+        """Empty SQLite's write-ahead log, which still holds what was just erased."""
+        if self.sqlite:
+            with self.reading() as connection:
+                if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                    raise UnavailableError("The write-ahead log is in use, and was not emptied. Try again.")
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with _availability(), self.engine.connect() as connection:
+        """A connection outside any transaction: each statement sees what is committed as it starts."""
+        with _availability(), self._reader.connect() as connection:
             yield connection
 
     @contextmanager
@@ -66,7 +88,7 @@ class Database:
             with self.reading() as connection:
                 return query(connection, *args, **kwargs)
 
-        return await anyio.to_thread.run_sync(run)
+        return await anyio.to_thread.run_sync(run, limiter=self._on_loop().readers)
 
     async def write(
         self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -77,31 +99,29 @@ class Database:
             with self.writing() as connection:
                 return change(connection, *args, **kwargs)
 
-        return await anyio.to_thread.run_sync(run)
+        return await anyio.to_thread.run_sync(run, limiter=self._on_loop().writers)
+
+    async def write_grouped(
+        self, change_many: Callable[[Connection, Sequence[Item]], Sequence[T | Exception]], item: Item
+    ) -> T:
+        """Write one item, in one transaction with those of whoever else is waiting on `change_many`."""
+        groups = self._on_loop().groups
+        if change_many not in groups:
+            groups[change_many] = Group(partial(self.write, change_many))
+        result: T = await groups[change_many].add(item)
+        return result
+
+    def _on_loop(self) -> _OnLoop:
+        if (state := self._loop_state.get(None)) is None:
+            self._loop_state.set(state := _OnLoop())
+        return state
 
 
 @contextmanager
 def _availability() -> Iterator[None]:
     try:
         yield
-    except (exc.OperationalError, exc.TimeoutError) as error:
-        raise UnavailableError("The database is busy or unreachable. Try again shortly.") from error
-
-
-def _engine(url: URL) -> Engine:
-    if url.get_backend_name() != "sqlite":
-        if url.drivername in ("postgres", "postgresql"):
-            url = url.set(drivername="postgresql+psycopg")
-        return create_engine(url, pool_pre_ping=True, hide_parameters=True)
-    if url.database in (None, "", ":memory:"):
-        raise DeskError("database_url must name a file: tickets in memory would not survive a crash.")
-    Path(url.database or "").parent.mkdir(parents=True, exist_ok=True)
-    engine = create_engine(url, connect_args={"timeout": BUSY_SECONDS}, hide_parameters=True, max_overflow=40)
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _record: object) -> None:
-        connection.isolation_level = None  # we say BEGIN ourselves
-        connection.execute("PRAGMA synchronous=FULL")
-        connection.execute("PRAGMA foreign_keys=ON")
-
-    return engine
+    except (exc.DBAPIError, exc.TimeoutError) as error:
+        if isinstance(error, exc.DBAPIError) and not is_passing(error):
+            raise
+        raise UnavailableError("The database is busy, full or unreachable. Try again shortly.") from error

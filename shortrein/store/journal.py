@@ -1,15 +1,30 @@
 """The journal of paid steps. It is keyed by bundle, so a changed desk never resumes another's work."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
+import anyio
 from pydantic import JsonValue
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, select
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
+from shortrein.core.errors import UnavailableError
+from shortrein.store import queue
 from shortrein.store.database import Database
-from shortrein.store.queue import Lease, fence
+from shortrein.store.queue import Lease, LeaseLostError
 from shortrein.store.schema.tickets import journal
 from shortrein.store.statements import insert_new
+
+Entry = tuple[Lease, dict[str, JsonValue]]
+
+_OUTLAST_A_RESTART = AsyncRetrying(
+    retry=retry_if_exception_type(UnavailableError),
+    wait=wait_exponential(0.1, max=2),
+    stop=stop_after_delay(120),
+    sleep=anyio.sleep,
+    reraise=True,
+)
 
 
 @dataclass(frozen=True)
@@ -29,13 +44,25 @@ class StoredJournal:
         return self.entries.get(step)
 
     async def record(self, step: str, value: JsonValue) -> None:
-        await self.database.write(self._insert, step, value)
+        row = {"ticket_id": self.lease.ticket.id, "bundle": self.bundle, "step": step, "value": value}
+        try:
+            await self.database.write_grouped(_insert, (self.lease, row))
+        except UnavailableError:  # the step is paid for, so it is worth waiting
+            await _OUTLAST_A_RESTART.copy()(self.database.write_grouped, _insert, (self.lease, row))
         self.entries[step] = value
 
-    def _insert(self, connection: Connection, step: str, value: JsonValue) -> None:
-        fence(connection, self.lease)
-        row = {"ticket_id": self.lease.ticket.id, "bundle": self.bundle, "step": step, "value": value}
-        connection.execute(insert_new(connection, journal), row)
+
+def forget(connection: Connection, ticket_id: str) -> None:
+    """For a ticket that is to be decided afresh: what its tools said last time may no longer hold."""
+    connection.execute(delete(journal).where(journal.c.ticket_id == ticket_id))
+
+
+def _insert(connection: Connection, entries: Sequence[Entry]) -> list[LeaseLostError | None]:
+    held = queue.fence_all(connection, [lease for lease, _ in entries])
+    if held:
+        rows = [row for lease, row in entries if lease.key in held]
+        connection.execute(insert_new(connection, journal), rows)
+    return [None if lease.key in held else LeaseLostError(lease.ticket.id) for lease, _ in entries]
 
 
 def _entries(connection: Connection, ticket_id: str, bundle: str) -> dict[str, JsonValue]:

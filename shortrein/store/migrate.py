@@ -6,6 +6,7 @@ from filelock import FileLock
 from sqlalchemy import Connection, Engine, inspect, text
 
 from shortrein.core.errors import DeskError
+from shortrein.store.stalls import allow_long
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "shortrein_version"
@@ -27,6 +28,7 @@ def migrate(engine: Engine) -> None:
                 _upgrade(connection)
     else:
         with engine.begin() as connection:
+            allow_long(connection)
             connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _ADVISORY_LOCK})
             if _is_behind(connection):
                 _upgrade(connection)

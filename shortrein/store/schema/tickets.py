@@ -36,6 +36,7 @@ tickets = Table(
     Index("tickets_status", "status", "seq"),
     Index("tickets_conversation", "conversation", "seq"),
     Index("tickets_sender", "sender"),
+    Index("tickets_decided", "decided_at"),
 )
 
 journal = Table(

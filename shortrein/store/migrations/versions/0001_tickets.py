@@ -41,6 +41,7 @@ def upgrade() -> None:
         sa.Index("tickets_status", "status", "seq"),
         sa.Index("tickets_conversation", "conversation", "seq"),
         sa.Index("tickets_sender", "sender"),
+        sa.Index("tickets_decided", "decided_at"),
     )
     op.create_table(
         "journal",

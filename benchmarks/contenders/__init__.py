@@ -1,0 +1,1 @@
+"""One no-op ticket of seven steps, written for each orchestrator. `benchmarks.overhead` runs them."""

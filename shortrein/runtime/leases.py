@@ -1,0 +1,86 @@
+"""The leases that one runner holds: taking them, keeping them alive and giving them back."""
+
+from contextlib import suppress
+
+import anyio
+from sqlalchemy import Connection
+
+from shortrein.core.errors import UnavailableError
+from shortrein.runtime.settings import RunnerSettings
+from shortrein.store import backlog, queue, stalls
+from shortrein.store.backlog import Waiting
+from shortrein.store.database import Database
+from shortrein.store.queue import Lease
+from shortrein.telemetry.logs import log
+
+
+class Leases:
+    def __init__(self, database: Database, settings: RunnerSettings) -> None:
+        self._database = database
+        self._settings = settings
+        self._held: dict[tuple[str, int], Lease] = {}
+        self._alone = False
+
+    def __len__(self) -> int:
+        return len(self._held)
+
+    async def claim(self) -> list[Lease]:
+        """As much waiting work as there is room for. A suspect waits for an empty runner, and fills it."""
+        self._alone = self._alone and bool(self._held)
+        room = self._settings.concurrency - len(self._held)
+        if self._alone or not room:
+            return []
+        waiting = await self._database.read(backlog.waiting, self._settings.max_attempts)
+        if waiting.suspects:
+            if self._held:
+                return []
+            if suspects := await self._database.write(self._take, queue.claim_suspects, 1):
+                self._alone = True
+                return self._hold(suspects)
+        return self._hold(await self._database.write(self._fill, waiting, room)) if any(waiting) else []
+
+    async def claim_ticket(self, ticket_id: str) -> list[Lease]:
+        lease = await self._database.write(queue.claim_ticket, ticket_id, self._settings.lease_seconds)
+        return self._hold([lease] if lease else [])
+
+    def drop(self, lease: Lease) -> None:
+        del self._held[lease.key]
+
+    async def release(self) -> None:
+        if self._held:
+            await self._database.write(queue.release, list(self._held.values()))
+
+    async def keep_alive(self) -> None:
+        seconds = self._settings.lease_seconds
+        while True:
+            await anyio.sleep(seconds / 4)
+            with suppress(UnavailableError):
+                if self._held:
+                    await self._database.write(queue.renew, list(self._held.values()), seconds)
+
+    async def end_stalls(self) -> None:
+        seconds = self._settings.lease_seconds
+        while not self._database.sqlite:
+            await anyio.sleep(seconds / 4)
+            with suppress(UnavailableError):
+                if ended := await self._database.read(stalls.end_stalled, seconds):
+                    log.warning("Ended %d transactions that had outlived a lease.", ended)
+
+    def _fill(self, connection: Connection, waiting: Waiting, room: int) -> list[Lease]:
+        leases: list[Lease] = []
+        for found, claim in (
+            (waiting.orphans, queue.claim_orphans),
+            (waiting.approved, queue.claim_approved),
+            (waiting.queued, queue.claim),
+        ):
+            if found and len(leases) < room:
+                leases += self._take(connection, claim, room - len(leases))
+        return leases
+
+    def _take(self, connection: Connection, claim: queue.Claim, limit: int) -> list[Lease]:
+        settings = self._settings
+        return claim(connection, limit, settings.lease_seconds, max_attempts=settings.max_attempts)
+
+    def _hold(self, leases: list[Lease]) -> list[Lease]:
+        self._held.update({lease.key: lease for lease in leases})
+        return leases

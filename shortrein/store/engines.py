@@ -1,0 +1,101 @@
+"""How each kind of database is connected to, and which of its errors pass with time."""
+
+import sqlite3
+import time
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Engine, create_engine, event, exc
+
+from shortrein.core.errors import DeskError
+
+BUSY_SECONDS = 10
+APPLICATION = "shortrein"
+
+_SQLITE_PASSING = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_PROTOCOL,
+}
+# Connection lost, read-only after a failover, deadlock, out of resources, lock timeout, shutdown, I/O.
+_POSTGRESQL_PASSING = ("08", "25006", "40", "53", "55P03", "57", "58")
+_POSTGRESQL_DEFAULTS = {
+    "application_name": APPLICATION,
+    "connect_timeout": "5",
+    "keepalives_idle": "15",
+    "tcp_user_timeout": "30000",
+}
+_PING_AFTER_SECONDS = 2
+
+
+def engines_for(url: URL) -> tuple[Engine, Engine]:
+    """One engine for transactions, and one on which each statement stands alone."""
+    match url.get_backend_name():
+        case "sqlite":
+            engine = _sqlite(url)
+            return engine, engine
+        case "postgresql" | "postgres":
+            return _postgresql(url, "READ COMMITTED"), _postgresql(url, "AUTOCOMMIT")
+        case other:
+            raise DeskError(f"database_url names {other}; tickets are kept in sqlite or postgresql.")
+
+
+def is_passing(error: exc.DBAPIError) -> bool:
+    """Whether the database is busy or away, as opposed to refusing this statement for good."""
+    if isinstance(error.orig, sqlite3.Error):
+        return (getattr(error.orig, "sqlite_errorcode", 0) & 0xFF) in _SQLITE_PASSING
+    if error.connection_invalidated:
+        return True
+    state: str | None = getattr(error.orig, "sqlstate", None)
+    return state.startswith(_POSTGRESQL_PASSING) if state else isinstance(error, exc.OperationalError)
+
+
+def _sqlite(url: URL) -> Engine:
+    if not url.database or url.database == ":memory:":
+        raise DeskError("database_url must name a file: tickets in memory would not survive a crash.")
+    Path(url.database).parent.mkdir(parents=True, exist_ok=True)
+    engine = create_engine(
+        url, connect_args={"timeout": BUSY_SECONDS}, hide_parameters=True, max_overflow=40, pool_use_lifo=True
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _record: object) -> None:
+        connection.isolation_level = None  # we say BEGIN ourselves
+        for pragma in ("synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+def _postgresql(url: URL, isolation: str) -> Engine:
+    engine = create_engine(
+        url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_DEFAULTS, **url.query}),
+        isolation_level=isolation,
+        hide_parameters=True,
+        max_overflow=5,
+        pool_timeout=BUSY_SECONDS,
+        pool_use_lifo=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, record: Any) -> None:
+        connection.execute(f"SET idle_in_transaction_session_timeout = '{3 * BUSY_SECONDS}s'")
+        connection.execute(f"SET lock_timeout = '{BUSY_SECONDS}s'")
+        connection.commit()
+        record.info["used"] = time.monotonic()
+
+    @event.listens_for(engine, "checkout")
+    def ping_if_rested(connection: Any, record: Any, _proxy: object) -> None:
+        """A ping at every checkout would add a round trip to each transaction of a busy runner."""
+        last, record.info["used"] = record.info["used"], time.monotonic()
+        if record.info["used"] - last > _PING_AFTER_SECONDS:
+            try:
+                engine.dialect.do_ping(connection)
+            except engine.dialect.loaded_dbapi.Error as error:
+                raise exc.InvalidatePoolError from error
+
+    return engine
