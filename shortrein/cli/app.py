@@ -21,6 +21,9 @@ COMMANDS = {
     "serve": ("serve:serve", "Run the API, the console and the drain loop."),
     "review": ("review:app", "Work the review queue."),
     "keys": ("keys:app", "Manage API keys."),
+    "deploy": ("deploy:deploy", "Register the desk with Prefect."),
+    "backup": ("backup:backup", "Copy the database to one file."),
+    "restore": ("backup:restore", "Fill an empty database from a backup, and start paused."),
     "lab": ("lab:app", "Find which part of a desk is at fault, and whether a change helps."),
     "bundle": ("bundle:app", "Inspect the configuration that decides behaviour."),
 }

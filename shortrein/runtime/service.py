@@ -17,6 +17,7 @@ from shortrein.runtime.review_settings import ReviewSettings
 from shortrein.runtime.settings import RunnerSettings
 from shortrein.store import bundles, intake, tickets
 from shortrein.store.database import Database
+from shortrein.telemetry.settings import TelemetrySettings, start_telemetry
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Service:
 
     @classmethod
     def open(cls, config: Config) -> Self:
+        start_telemetry(config.section("telemetry", TelemetrySettings))
         settings = config.section("runner", RunnerSettings)
         loaded = with_chosen_executor(load_desk(config))
         database = Database.open(config.database_url)
@@ -42,7 +44,7 @@ class Service:
 
     async def submit(self, submission: Submission, origin: Origin) -> intake.Accepted:
         """Returns once the ticket is durable."""
-        accepted = await self.database.write(intake.accept, submission, origin)
+        accepted = await self.database.write_grouped(intake.accept_many, (submission, origin))
         self.work.ring()
         return accepted
 

@@ -8,14 +8,13 @@ from fastapi import FastAPI
 
 from shortrein.runtime.runner import running
 from shortrein.runtime.service import Service
-from shortrein.web import health, problems, reviews, tickets
-from shortrein.web.limits import BodyLimit
+from shortrein.web import health, limits, problems, reviews, tickets
 
 
-def create_app(service: Service) -> FastAPI:
+def create_app(service: Service, *, deciding: bool = True) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with running(service):
+        async with running(service, deciding=deciding):
             yield
 
     # The stock documentation pages load scripts from a CDN.
@@ -23,7 +22,7 @@ def create_app(service: Service) -> FastAPI:
         title="shortrein", version=version("shortrein"), lifespan=lifespan, docs_url=None, redoc_url=None
     )
     app.state.service = service
-    app.add_middleware(BodyLimit)
+    limits.install(app, service)
     problems.install(app)
     app.include_router(health.router)
     app.include_router(tickets.router, prefix="/v1", responses=problems.RESPONSES)
