@@ -8,70 +8,68 @@ from pydantic import ValidationError
 
 from shortrein.cli import output
 from shortrein.cli.options import AsJson, DeskFolder
-from shortrein.cli.person import terminal_user
-from shortrein.core.errors import InputError
+from shortrein.cli.person import database_of, terminal_user
+from shortrein.core.errors import ConflictError, InputError
 from shortrein.core.outcome import Outcome, Status
 from shortrein.core.review import Ruling
 from shortrein.core.validation import explain
 from shortrein.desk.config import Config
 from shortrein.runtime.courier import deliver_due
+from shortrein.runtime.dossier import Dossier, dossier
 from shortrein.runtime.rulings import rule
 from shortrein.runtime.runner import Runner
 from shortrein.runtime.service import Service
-from shortrein.store import reviews, tickets
-from shortrein.store.database import Database
+from shortrein.store import reviews, switches
 
 app = App(name="review", help="Work the review queue. Name a review by its id or by its ticket's.")
 
 
-@app.command(name="list")
+@app.command(name="list", sort_key=0)
 def list_open(*, limit: int = 100, desk: DeskFolder = None, json: AsJson = False) -> None:
     """List open reviews: sensitive ones first, then the oldest."""
-    with Database.open(Config.find(desk).database_url).reading() as connection:
-        found = reviews.list_open(connection, max(limit, 0))
-    for review in found:
+    with database_of(desk) as database, database.reading() as connection:
+        found = reviews.list_open(connection, max(limit, 0) + 1)
+    for review in found[:limit]:
         if json:
             output.print_json(review.model_dump(mode="json"))
         else:
-            output.show(f"{review.id}  {'urgent' if review.urgent else review.kind}", "bold")
+            facts = ["urgent" if review.urgent else review.kind, f"{review.opened_at:%F %R}", review.owner]
+            output.show("  ".join(filter(None, [review.id, *facts])), "bold")
             output.show(review.reason, indent=2)
-    if not found:
-        output.notice("No reviews are open.")
+    if not 0 < len(found) <= limit:
+        output.notice("More are open; raise --limit to see them." if found else "No reviews are open.")
 
 
-@app.command
+@app.command(sort_key=1)
 def show(review_id: str, /, *, desk: DeskFolder = None, json: AsJson = False) -> None:
     """Show a review, with all that was found for its ticket."""
-    with Database.open(Config.find(desk).database_url).reading() as connection:
-        review = reviews.get(connection, review_id)
-        record = tickets.get(connection, review.ticket_id)
-    ticket, attempt = record.ticket, record.attempt
+    with database_of(desk) as database, database.reading() as connection:
+        found = dossier(connection, reviews.get(connection, review_id).ticket_id)
     if json:
-        parts = {"review": review, "ticket": ticket, "outcome": record.outcome, "attempt": attempt}
-        return output.print_json({name: part.model_dump(mode="json") for name, part in parts.items()})
-    sections = {
-        f"From {ticket.sender}": [ticket.subject, ticket.body],
-        "Why it is here": [review.reason],
-        "Workers": [f"{report.subtask.worker}: {report.kind} {report.reason}" for report in attempt.reports],
-        "Workings": [line for proposal in attempt.proposals for line in proposal.workings],
-        "Reply once done": [proposal.confirmation.text for proposal in attempt.proposals],
-        "Draft": [attempt.draft.text] if attempt.draft else [],
-        "Evidence": [f"{item.source}: {item.text}" for item in attempt.evidence],
-    }
-    for title, lines in sections.items():
-        if lines:
+        output.print_json(found.model_dump(mode="json"))
+        return
+    for title, lines in _sections(found).items():
+        if text := "\n".join(filter(None, lines)):
             output.show(title, "bold")
-            output.show("\n".join(filter(None, lines)), indent=2)
-    return None
+            output.show(text, indent=2)
 
 
-@app.command
-def approve(review_id: str, /, *, desk: DeskFolder = None, json: AsJson = False) -> int:
-    """Approve the proposed actions, and carry them out."""
-    return int(_decide(review_id, desk, json, decision="approve").status is not Status.RESOLVED)
+@app.command(sort_key=2)
+def approve(
+    review_id: str, /, *, only: list[int] | None = None, desk: DeskFolder = None, json: AsJson = False
+) -> int:
+    """Approve the proposed actions and carry them out, or send a draft.
+
+    Parameters
+    ----------
+    only
+        Approve just the action with this number, as `show` prints it. Repeat it for several.
+    """
+    status = _decide(review_id, desk, json, decision="approve", only=only).status
+    return int(status not in (Status.RESOLVED, Status.ANSWERED, Status.ASKED))
 
 
-@app.command
+@app.command(sort_key=3)
 def reject(
     review_id: str, /, *, note: str | None = None, desk: DeskFolder = None, json: AsJson = False
 ) -> None:
@@ -79,24 +77,68 @@ def reject(
     _decide(review_id, desk, json, decision="reject", note=note)
 
 
-@app.command
+@app.command(sort_key=4)
 def reply(review_id: str, /, text: str, *, desk: DeskFolder = None, json: AsJson = False) -> None:
     """Answer the customer in your own words, and resolve the ticket."""
     _decide(review_id, desk, json, decision="reply", text=text)
 
 
-def _decide(review_id: str, desk: Path | None, json: bool, **fields: str | None) -> Outcome:
+@app.command(sort_key=5)
+def reroute(review_id: str, /, category: str, *, desk: DeskFolder = None, json: AsJson = False) -> None:
+    """Run the ticket again under another category. The correction is saved as an example."""
+    _decide(review_id, desk, json, decision="reroute", category=category)
+
+
+@app.command(sort_key=6)
+def close(
+    review_id: str, /, *, note: str | None = None, desk: DeskFolder = None, json: AsJson = False
+) -> None:
+    """Resolve the ticket without a reply."""
+    _decide(review_id, desk, json, decision="close", note=note)
+
+
+def _sections(found: Dossier) -> dict[str, list[str | None]]:
+    attempt, review = found.attempt, found.reviews[-1]
+    thread = [
+        line for turn in found.thread for line in (f"> {turn.body}", turn.reply and f"We said: {turn.reply}")
+    ]
+    proposed = [
+        line
+        for number, proposal in enumerate(attempt.proposals if found.reply_once_approved else ())
+        for line in (f"{number}. {proposal.summary}", *(f"   {line}" for line in proposal.workings))
+    ]
+    return {
+        f"From {found.ticket.sender}": [found.ticket.subject, *thread],
+        f"Review {review.id}": [review.reason, review.decision and f"{review.decided_by}: {review.decision}"],
+        "Workers": [f"{report.subtask.worker}: {report.kind} {report.reason}" for report in attempt.reports],
+        "Evidence": [f"{item.source}: {item.text}" for item in attempt.evidence],
+        "Proposed": [*proposed],
+        "Reply once done": [found.reply_once_approved],
+        "Draft": [attempt.draft.text] if attempt.draft and not found.reply_once_approved else [],
+        "Actions": [f"{action.state}: {action.proposal.summary}" for action in found.actions],
+    }
+
+
+def _decide(review_id: str, desk: Path | None, json: bool, **fields: object) -> Outcome:
     try:
         ruling = Ruling.model_validate(fields)
     except ValidationError as error:
         raise InputError(f"{explain(error.errors())}.") from None
     outcome = anyio.run(_see_through, Service.open(Config.find(desk)), review_id, ruling)
-    output.print_json(outcome.model_dump(mode="json")) if json else output.show_outcome(outcome)
+    if json:
+        output.print_json(outcome.model_dump(mode="json"))
+    else:
+        output.show_outcome(outcome)
     return outcome
 
 
 async def _see_through(service: Service, review_id: str, ruling: Ruling) -> Outcome:
-    outcome = await rule(service, review_id, ruling, terminal_user())
+    history = await service.database.read(reviews.of_ticket, review_id)
+    if ruling.decision == "approve" and [review.kind for review in history].count("approval") > 1:
+        raise ConflictError("This ticket's proposal has changed. Show it again, and approve it by review id.")
+    outcome = await rule(service, history[-1].id if history else review_id, ruling, terminal_user())
     await Runner(service).run_one(outcome.id)
     await deliver_due(service)
-    return (await service.settled([outcome.id], 60))[0]
+    if paused := await service.database.read(switches.paused):
+        output.notice("The desk is paused: nothing is sent or carried out until `shortrein resume`.")
+    return (await service.settled([outcome.id], 0 if paused else 60))[0]

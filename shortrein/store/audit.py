@@ -1,21 +1,96 @@
 """The audit log: append-only and hash-chained. Entries hold ids and hashes, never a customer's words."""
 
+from collections.abc import Iterable, Iterator
+
 from pydantic import JsonValue
 from sqlalchemy import Connection, insert, select, text
 
+from shortrein.core.frozen import Frozen
 from shortrein.core.hashing import digest
 from shortrein.store.clock import moment, now
+from shortrein.store.database import Database
 from shortrein.store.schema.access import audit
 
 _ADVISORY_LOCK = 0x6175646974
+_PAGE = 1000
+
+
+class Link(Frozen):
+    seq: int
+    entry: dict[str, JsonValue]
+    hash: str
+
+
+class Head(Frozen):
+    """The end of the chain. A shortened chain still verifies, so a copy of this is what proves it whole."""
+
+    seq: int = 0
+    hash: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.seq}:{self.hash}"
+
+
+class Checked(Frozen):
+    head: Head
+    """The last entry that is sound."""
+    problem: str | None = None
 
 
 def append(connection: Connection, actor: str, event: str, **details: JsonValue) -> None:
     """Call this last in a transaction: it takes the one lock that keeps the chain in order."""
     if connection.dialect.name == "postgresql":
         connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _ADVISORY_LOCK})
-    head = connection.execute(select(audit.c.seq, audit.c.hash).order_by(audit.c.seq.desc()).limit(1)).first()
-    seq, previous = (head.seq + 1, head.hash) if head else (1, "")
+    last = head(connection)
     at = moment(connection.execute(select(now())).scalar_one()).isoformat(timespec="milliseconds")
     entry = {"at": at, "actor": actor, "event": event, **details}
-    connection.execute(insert(audit), {"seq": seq, "entry": entry, "hash": digest([seq, previous, entry])})
+    connection.execute(insert(audit), {"seq": last.seq + 1, "entry": entry, "hash": _seal(last, entry)})
+
+
+def head(connection: Connection) -> Head:
+    row = connection.execute(select(audit.c.seq, audit.c.hash).order_by(audit.c.seq.desc()).limit(1)).first()
+    return Head(seq=row.seq, hash=row.hash) if row else Head()
+
+
+def newest(connection: Connection, limit: int, before: int | None = None) -> list[Link]:
+    query = select(audit).where(*([audit.c.seq < before] if before else [])).order_by(audit.c.seq.desc())
+    return [Link(**row) for row in connection.execute(query.limit(limit)).mappings()]
+
+
+def chain(database: Database) -> tuple[Head, Iterator[Link]]:
+    """The head, and every entry up to it. They are read a page at a time, so no transaction stays open."""
+    with database.reading() as connection:
+        last = head(connection)
+    return last, _pages(database, last.seq)
+
+
+def verify(links: Iterable[Link], *known: Head) -> Checked:
+    """`known` are heads that were noted earlier; the chain must pass through each."""
+    last = Head()
+    for link in links:
+        if link.seq != last.seq + 1:
+            return Checked(head=last, problem=f"Entry {last.seq + 1} is missing.")
+        if link.hash != _seal(last, link.entry):
+            return Checked(head=last, problem=f"Entry {link.seq} does not match its hash.")
+        if any(noted.seq == link.seq and noted.hash != link.hash for noted in known):
+            return Checked(head=last, problem=f"The log was rewritten at or before entry {link.seq}.")
+        last = Head(seq=link.seq, hash=link.hash)
+    if (expected := max((noted.seq for noted in known), default=0)) > last.seq:
+        return Checked(head=last, problem=f"The log ends at entry {last.seq}, and once reached {expected}.")
+    return Checked(head=last)
+
+
+def _pages(database: Database, end: int) -> Iterator[Link]:
+    seq = 0
+    while True:
+        with database.reading() as connection:
+            page = select(audit).where(audit.c.seq > seq, audit.c.seq <= end).order_by(audit.c.seq)
+            links = [Link(**row) for row in connection.execute(page.limit(_PAGE)).mappings()]
+        if not links:
+            return
+        yield from links
+        seq = links[-1].seq
+
+
+def _seal(previous: Head, entry: dict[str, JsonValue]) -> str:
+    return digest([previous.seq + 1, previous.hash, entry])

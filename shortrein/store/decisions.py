@@ -66,6 +66,10 @@ def set_route(connection: Connection, ticket_id: str, category: str) -> None:
     connection.execute(_UPDATE, {"ticket_id": ticket_id, "rerouted_to": category})
 
 
+def set_cause(connection: Connection, ticket_id: str, cause: str) -> None:
+    connection.execute(_UPDATE, {"ticket_id": ticket_id, "cause": cause})
+
+
 def _state(outcome: Outcome) -> dict[str, object]:
     return {"ticket_id": outcome.id, "status": outcome.status.value, "outcome": outcome.model_dump_json()}
 

@@ -3,17 +3,25 @@
 import re
 import secrets
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
-from shortrein.core.errors import InputError
+from shortrein.core.errors import InputError, NotFoundError
+from shortrein.core.frozen import Frozen
 from shortrein.core.hashing import digest_bytes
+from shortrein.core.review import SYSTEM
+from shortrein.core.text import storable
 from shortrein.store import audit
 from shortrein.store.clock import now
 from shortrein.store.schema.access import api_keys
 
 Role = Literal["submitter", "reviewer", "admin"]
+
+_ID = func.substr(api_keys.c.hash, 1, 12)
+_LIVE = api_keys.c.revoked_at.is_(None)
+_HOLDER = select(api_keys.c.name, api_keys.c.role).where(api_keys.c.hash == bindparam("hash"), _LIVE)
 
 
 @dataclass(frozen=True)
@@ -22,18 +30,47 @@ class Caller:
     role: Role
 
 
+class Key(Frozen):
+    id: str
+    name: str
+    role: Role
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+def check_name(name: str) -> None:
+    if not re.fullmatch(r"\w[\w .@+-]{0,79}", name):
+        raise InputError("A name is 1 to 80 letters, digits, spaces or the signs . @ + - _")
+    if name.lower() == SYSTEM:
+        raise InputError(f"The audit log uses the name {SYSTEM} for what no person did. Choose another.")
+
+
 def add(connection: Connection, name: str, role: Role, by: str) -> str:
     """Make a key. Keys that share a name share their tickets, which is how a key is rotated."""
-    if not re.fullmatch(r"\w[\w .@+-]{0,79}", name):
-        raise InputError("A key's name is 1 to 80 letters, digits, spaces or the signs . @ + - _")
+    check_name(name)
     key = f"srk_{secrets.token_urlsafe(32)}"
-    row = {"hash": digest_bytes(key.encode()), "name": name, "role": role}
-    connection.execute(insert(api_keys).values(created_at=now()), row)
-    audit.append(connection, by, "key.added", name=name, role=role)
+    hashed = digest_bytes(key.encode())
+    connection.execute(insert(api_keys).values(hash=hashed, name=name, role=role, created_at=now()))
+    audit.append(connection, by, "key.added", key=hashed[:12], name=name, role=role)
     return key
 
 
+def listed(connection: Connection) -> list[Key]:
+    columns = select(_ID.label("id"), api_keys.c["name", "role", "created_at", "revoked_at"])
+    return [Key(**row) for row in connection.execute(columns.order_by(api_keys.c.created_at)).mappings()]
+
+
+def revoke(connection: Connection, id_or_name: str, by: str) -> int:
+    """Revoke one key by its id, or every key of a name. Returns how many."""
+    wanted = storable(id_or_name)
+    live = update(api_keys).where(_LIVE, (wanted == _ID) | (api_keys.c.name == wanted))
+    revoked = connection.scalars(live.values(revoked_at=now()).returning(_ID)).all()
+    if not revoked:
+        raise NotFoundError(f"No live key has the id or name {id_or_name!r}.")
+    audit.append(connection, by, "key.revoked", keys=list(revoked))
+    return len(revoked)
+
+
 def holder(connection: Connection, key: str) -> Caller | None:
-    live = (api_keys.c.hash == digest_bytes(key.encode()), api_keys.c.revoked_at.is_(None))
-    row = connection.execute(select(api_keys.c.name, api_keys.c.role).where(*live)).first()
+    row = connection.execute(_HOLDER, {"hash": digest_bytes(key.encode())}).first()
     return Caller(row.name, row.role) if row else None

@@ -21,6 +21,7 @@ from shortrein.store.schema.tickets import tickets
 from shortrein.store.spot_checks import WAITING
 
 T = TypeVar("T")
+M = TypeVar("M", bound=Frozen)
 
 SEARCH_WINDOW = 8_000
 """How many rows one request looks through. A page that ends there has a `next`, even if it is empty."""
@@ -73,6 +74,7 @@ _LISTED = (
     func.substr(tickets.c.body, 1, 200).label("excerpt"),
     tickets.c.category,
 )
+_TICKETS = select(tickets.c.seq, tickets.c.id, tickets.c.status, tickets.c.received_at, *_LISTED)
 _EXACT = re.compile(r"t_[0-9a-f]{25}|[^@\s]+@[^@\s]+\.\w+")
 
 
@@ -106,12 +108,16 @@ def recent_tickets(connection: Connection, search: TicketSearch) -> Page[ListedT
         scope.append(tickets.c.id.in_(select(spot_checks.c.ticket_id).where(WAITING)))
     newest = tickets.c.seq.desc()
     end = _window_end(connection, search, select(tickets.c.seq).where(*scope).order_by(newest))
-    query = select(tickets.c.seq, tickets.c.id, tickets.c.status, tickets.c.received_at, *_LISTED)
-    query = query.where(*scope, *_matching(search), *([tickets.c.seq >= end] if end else []))
+    query = _TICKETS.where(*scope, *_matching(search), *([tickets.c.seq >= end] if end else []))
     rows = connection.execute(query.order_by(newest).limit(search.limit + 1)).all()
     if len(rows) > search.limit:
         end = rows[search.limit - 1].seq
     return Page(items=[_as(ListedTicket, row) for row in rows[: search.limit]], next=end and f"0-{end}")
+
+
+def from_sender(connection: Connection, sender: str, limit: int) -> list[ListedTicket]:
+    theirs = _TICKETS.where(tickets.c.sender == sender).order_by(tickets.c.seq.desc()).limit(limit)
+    return [_as(ListedTicket, row) for row in connection.execute(theirs)]
 
 
 def _window_end(connection: Connection, search: Search, positions: Select[int]) -> int | None:
@@ -144,9 +150,6 @@ def _cursor(text: str) -> tuple[bool, int]:
     if found := re.fullmatch(r"([01])-([0-9]{1,18})", text):
         return found[1] == "1", int(found[2])
     raise InputError("after: give the `next` of the page before.")
-
-
-M = TypeVar("M", bound=Frozen)
 
 
 def _as(model: type[M], row: Any) -> M:

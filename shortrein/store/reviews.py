@@ -68,8 +68,13 @@ def list_open(connection: Connection, limit: int) -> list[Review]:
 
 def of_ticket(connection: Connection, ticket_id: str) -> list[Review]:
     """Oldest first."""
-    mine = select(reviews).where(reviews.c.ticket_id == ticket_id).order_by(reviews.c.seq)
+    mine = select(reviews).where(reviews.c.ticket_id == storable(ticket_id)).order_by(reviews.c.seq)
     return [review_of(row) for row in connection.execute(mine)]
+
+
+def opened_within(connection: Connection, cause: str, seconds: float) -> bool:
+    recent = select(reviews.c.seq).where(reviews.c.cause == cause, reviews.c.opened_at > now() - seconds)
+    return connection.scalar(recent.limit(1)) is not None
 
 
 def close(connection: Connection, review: Review, ruling: Ruling, by: str) -> None:

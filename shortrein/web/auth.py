@@ -38,3 +38,12 @@ async def _reviewer(caller: AnyCaller) -> Caller:
 
 
 Reviewer = Annotated[Caller, Depends(_reviewer)]
+
+
+async def only_admin(caller: AnyCaller) -> Caller:
+    if caller.role != "admin":
+        raise ForbiddenError("Only an admin may do this.")
+    return caller
+
+
+Admin = Annotated[Caller, Depends(only_admin)]

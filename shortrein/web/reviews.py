@@ -1,14 +1,18 @@
-"""/v1/reviews"""
+"""The review queue, and the tickets behind it."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from shortrein.core.errors import NotFoundError
 from shortrein.core.outcome import Outcome
-from shortrein.core.review import Ruling
+from shortrein.core.review import Check, Review, Ruling
+from shortrein.core.text import Text
+from shortrein.runtime.controls import check_outcome
+from shortrein.runtime.dossier import Dossier, dossier
 from shortrein.runtime.rulings import rule
-from shortrein.store import listing
-from shortrein.store.listing import Page, QueuedReview, ReviewSearch
+from shortrein.store import listing, reviews
+from shortrein.store.listing import ListedTicket, Page, QueuedReview, ReviewSearch, TicketSearch
 from shortrein.web.auth import Reviewer, TheService
 
 router = APIRouter(tags=["reviews"])
@@ -23,6 +27,39 @@ async def list_reviews(
 
 
 @router.post("/reviews/{id}/decision")
-async def decide_review(id: str, ruling: Ruling, caller: Reviewer, service: TheService) -> Outcome:
+async def decide_review(id: Text, ruling: Ruling, caller: Reviewer, service: TheService) -> Outcome:
     """A review takes one decision; any later one gets 409."""
+    if id.startswith("t_"):
+        raise NotFoundError("That is a ticket's id. A decision names the review, and so the exact proposal.")
     return await rule(service, id, ruling, caller.name, caller.role)
+
+
+@router.put("/reviews/{id}/claim")
+async def claim_review(id: Text, caller: Reviewer, service: TheService, take_over: bool = False) -> Review:
+    """While a review is claimed, anyone else's decision gets 409."""
+    return await service.database.write(reviews.claim, id, caller.name, take_over=take_over)
+
+
+@router.delete("/reviews/{id}/claim")
+async def release_review(id: Text, caller: Reviewer, service: TheService) -> Review:
+    return await service.database.write(reviews.release, id, caller.name)
+
+
+@router.get("/tickets")
+async def list_tickets(
+    _: Reviewer, service: TheService, search: Annotated[TicketSearch, Query()]
+) -> Page[ListedTicket]:
+    """Newest first."""
+    return await service.database.read(listing.recent_tickets, search)
+
+
+@router.get("/tickets/{id}/dossier")
+async def get_dossier(id: Text, _: Reviewer, service: TheService) -> Dossier:
+    """The thread, the attempt, the reviews and the receipts."""
+    return await service.database.read(dossier, id)
+
+
+@router.post("/tickets/{id}/spot-check", status_code=204)
+async def record_spot_check(id: Text, check: Check, caller: Reviewer, service: TheService) -> None:
+    """`wrong` also opens a review, so that someone puts it right."""
+    await check_outcome(service, id, check, caller.name)

@@ -1,0 +1,72 @@
+"""What a support lead controls while the desk runs: the pause, drafts only, and spot checks."""
+
+from sqlalchemy import Connection
+
+from shortrein.core.errors import ConflictError, ForbiddenError, InputError
+from shortrein.core.frozen import Frozen
+from shortrein.core.outcome import Status
+from shortrein.core.review import Check
+from shortrein.core.text import Text
+from shortrein.runtime.labels import label_in
+from shortrein.runtime.service import Service
+from shortrein.store import audit, corrections, decisions, spot_checks, switches
+from shortrein.store.corrections import Label
+from shortrein.store.keys import Caller
+
+
+class Switches(Frozen):
+    paused_by: str | None
+    drafts_only: dict[str, bool]
+
+
+class SwitchChange(Frozen):
+    paused: bool | None = None
+    drafts_only: dict[Text, bool] = {}
+
+
+async def current(service: Service) -> Switches:
+    on = await service.database.read(switches.turned_on)
+    held = {
+        category: category in service.review.drafts_only or switches.drafts_only(category) in on
+        for category in service.loaded.desk.categories
+    }
+    return Switches(paused_by=on.get(switches.PAUSE), drafts_only=held)
+
+
+async def change(service: Service, wanted: SwitchChange, caller: Caller) -> Switches:
+    """Any reviewer may make the desk more careful; only an admin may make it less so."""
+    turns = {switches.drafts_only(category): on for category, on in wanted.drafts_only.items()}
+    if wanted.paused is not None:
+        turns[switches.PAUSE] = wanted.paused
+    if caller.role != "admin" and not all(turns.values()):
+        raise ForbiddenError("Only an admin may resume the desk, or let a category send by itself.")
+    for category, on in wanted.drafts_only.items():
+        if category not in service.loaded.desk.categories:
+            raise InputError(f"drafts_only: the categories are {', '.join(service.loaded.desk.categories)}.")
+        if not on and category in service.review.drafts_only:
+            raise ConflictError(f"desk.toml holds {category} to drafts. Take it out of review.drafts_only.")
+    for name, on in turns.items():
+        await service.database.write(switches.turn, name, on, caller.name)
+    service.work.ring()
+    service.progress.ring()
+    return await current(service)
+
+
+async def check_outcome(service: Service, ticket_id: str, check: Check, by: str) -> None:
+    """Record a spot check. A ticket that was handled wrongly goes to the queue, to be put right."""
+    await service.database.write(_record_check, ticket_id, check, label_in(check, service.loaded.desk), by)
+    service.progress.ring()
+
+
+def _record_check(connection: Connection, ticket_id: str, check: Check, label: Label | None, by: str) -> None:
+    record = decisions.lock(connection, ticket_id)
+    spot_checks.mark(connection, record.ticket.id, check, by)
+    if label:
+        corrections.save(connection, record.outcome, label, by)
+    if check.verdict == "wrong" and record.outcome.status in (Status.ANSWERED, Status.ASKED, Status.IGNORED):
+        told = f"We said: “{record.outcome.reply}”" if record.outcome.reply else "We did not answer."
+        reopened = {"status": Status.NEEDS_HUMAN, "reason": f"{by} marked it wrong. {told}", "reply": None}
+        decisions.move(
+            connection, record.ticket, record.outcome.model_copy(update=reopened), cause="spot_check"
+        )
+    audit.append(connection, by, f"spot_check.{check.verdict}", ticket=record.ticket.id)

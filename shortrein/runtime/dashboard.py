@@ -1,0 +1,121 @@
+"""How the desk is doing: the figures that the console charts and the API serves."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import date
+from decimal import Decimal
+
+from sqlalchemy import Connection
+
+from shortrein.core.frozen import Frozen
+from shortrein.core.money import Money
+from shortrein.core.outcome import Status
+from shortrein.core.rates import Rate
+from shortrein.runtime.review_settings import ReviewSettings
+from shortrein.store import spending, statistics
+from shortrein.store.clock import moment
+from shortrein.store.statistics import DAY, Backlog, Volume, Watch
+
+NO_CASES = Rate(count=0, total=0)
+
+_REPLIED = (Status.ANSWERED, Status.ASKED)
+_NOT_COUNTED = (Status.QUEUED, Status.WORKING, Status.IGNORED)
+
+
+class Day(Frozen):
+    day: date
+    volume: dict[str, int]
+    automation: Rate
+    unknown: Rate
+    spot_check_errors: Rate
+    model_cost: dict[str, float]
+    """US dollars, by tier."""
+    refunds: list[Money]
+
+
+class Question(Frozen):
+    ticket_id: str
+    text: str
+
+
+class Dashboard(Frozen):
+    days: list[Day]
+    automation: Rate
+    """Of the tickets that wanted an answer, those replied to with no person involved."""
+    spot_check_errors: Rate
+    unknown: Watch
+    confusion: dict[str, dict[str, int]]
+    causes: dict[str, int]
+    backlog: Backlog
+    backlog_ages: dict[str, int]
+    model_cost: float
+    refunds: list[Money]
+    unanswered: list[Question]
+    """The latest questions that the policies did not answer."""
+
+
+def dashboard(connection: Connection, settings: ReviewSettings, length: int) -> Dashboard:
+    """For the last `length` days, today included."""
+    since = (time.time() // DAY - length + 1) * DAY
+    days = _days(connection, since, length)
+    unanswered = statistics.escalated_for(connection, ("unanswered",), since, 50)
+    return Dashboard(
+        days=days,
+        automation=_pooled([day.automation for day in days]),
+        spot_check_errors=_pooled([day.spot_check_errors for day in days]),
+        unknown=statistics.unknown_watch(connection),
+        confusion=statistics.confusion(connection, since),
+        causes=statistics.causes(connection, since),
+        backlog=statistics.backlog(connection, settings.hours_allowed),
+        backlog_ages=statistics.backlog_ages(connection),
+        model_cost=sum(cost for day in days for cost in day.model_cost.values()),
+        refunds=_totals(refund for day in days for refund in day.refunds),
+        unanswered=[Question(ticket_id=ticket_id, text=text) for ticket_id, text in unanswered],
+    )
+
+
+def _days(connection: Connection, since: float, length: int) -> list[Day]:
+    unknown = statistics.unknown_by_day(connection, since)
+    volume = statistics.volume(connection, since)
+    errors = statistics.spot_check_errors(connection, since)
+    refunds = statistics.refunds(connection, since)
+    costs = spending.by_day(connection, since)
+    days = []
+    for day in (moment(since + number * DAY).date() for number in range(length)):
+        rows = [row for row in volume if row.day == day]
+        by_status = _by_status(rows)
+        days.append(
+            Day(
+                day=day,
+                volume=by_status,
+                automation=_automation(rows),
+                unknown=Rate(count=unknown.get(day, 0), total=by_status.total()),
+                spot_check_errors=errors.get(day, NO_CASES),
+                model_cost={cost.tier: cost.cost for cost in costs if cost.day == day},
+                refunds=refunds.get(day, []),
+            )
+        )
+    return days
+
+
+def _by_status(rows: Sequence[Volume]) -> Counter[str]:
+    return sum((Counter({row.status: row.tickets}) for row in rows), Counter())
+
+
+def _automation(rows: Sequence[Volume]) -> Rate:
+    return Rate(
+        count=sum(row.tickets for row in rows if row.untouched and row.status in _REPLIED),
+        total=sum(row.tickets for row in rows if row.status not in _NOT_COUNTED),
+    )
+
+
+def _pooled(rates: Sequence[Rate]) -> Rate:
+    return Rate(count=sum(rate.count for rate in rates), total=sum(rate.total for rate in rates))
+
+
+def _totals(amounts: Iterable[Money]) -> list[Money]:
+    totals: dict[str, Decimal] = {}
+    for money in amounts:
+        totals[money.currency] = totals.get(money.currency, 0) + money.amount
+    return [Money.of(total, currency) for currency, total in totals.items()]

@@ -1,0 +1,79 @@
+"""Housekeeping that runs on a schedule. Each part is safe to repeat, and to run twice at once."""
+
+from datetime import UTC, datetime
+
+import anyio
+from sqlalchemy import Connection
+
+from shortrein.core.frozen import Frozen
+from shortrein.core.outcome import Status
+from shortrein.core.review import ALARM, SYSTEM
+from shortrein.core.ticket import Origin, Submission
+from shortrein.runtime.reconciling import reconcile
+from shortrein.runtime.service import Service
+from shortrein.store import decisions, erasure, intake, reviews, statistics, tickets
+from shortrein.store.statistics import HOUR, WEEK, Watch
+
+
+class Upkept(Frozen):
+    """Counts only: no customer's words."""
+
+    unknown_alarm: bool
+    open_reviews: int
+    overdue_reviews: int
+    claims_released: int
+    actions_reconciled: int
+    tickets_erased: int
+
+
+async def upkeep(service: Service) -> Upkept:
+    database, settings = service.database, service.review
+    watch = await database.read(statistics.unknown_watch)
+    if alarm := watch.alarm:
+        await database.write(_raise_alarm, watch)
+    reconciled = await reconcile(service)
+    backlog = await database.read(statistics.backlog, settings.hours_allowed)
+    return Upkept(
+        unknown_alarm=alarm,
+        open_reviews=backlog.open,
+        overdue_reviews=backlog.overdue,
+        claims_released=await database.write(reviews.release_stale, settings.claim_hours * HOUR),
+        actions_reconciled=reconciled,
+        tickets_erased=await _expire(service),
+    )
+
+
+async def erase_customer(service: Service, address: str, by: str) -> int:
+    count = await service.database.write(erasure.erase_customer, address, by)
+    await anyio.to_thread.run_sync(service.database.compact)
+    return count
+
+
+async def _expire(service: Service) -> int:
+    if service.review.retention_days is None:
+        return 0
+    ids = await service.database.read(erasure.expired, service.review.retention_days)
+    count = 0
+    for start in range(0, len(ids), erasure.BATCH):
+        count += await service.database.write(erasure.expire, ids[start : start + erasure.BATCH], SYSTEM)
+    if count:
+        await anyio.to_thread.run_sync(service.database.compact)
+    return count
+
+
+def _raise_alarm(connection: Connection, watch: Watch) -> None:
+    """One review item a week. It is a ticket of our own, so two racing callers make one."""
+    if reviews.opened_within(connection, ALARM, WEEK):
+        return
+    notice = Submission(
+        external_id=f"unknown-rate-{datetime.now(UTC):%G-W%V}",
+        sender="alarm@shortrein.invalid",
+        subject="More tickets are unknown than last week",
+        body="The categories may have fallen behind the traffic. Read the unknown tickets, then add examples.",
+    )
+    accepted = intake.accept(connection, notice, Origin(source=SYSTEM))
+    if not accepted.repeat:
+        reason = f"The unknown rate is {watch.this_week}, up from {watch.last_week}."
+        outcome = accepted.outcome.model_copy(update={"status": Status.NEEDS_HUMAN, "reason": reason})
+        decisions.set_cause(connection, outcome.id, ALARM)
+        decisions.move(connection, tickets.get(connection, outcome.id).ticket, outcome, cause=ALARM)

@@ -1,0 +1,86 @@
+"""The people who may sign in to the console."""
+
+from datetime import datetime
+from functools import cache
+from typing import Literal
+
+from argon2 import PasswordHasher
+from argon2.exceptions import VerificationError
+from sqlalchemy import Connection, delete, select, update
+
+from shortrein.core.errors import ConflictError, InputError, NotFoundError
+from shortrein.core.frozen import Frozen
+from shortrein.store import audit
+from shortrein.store.clock import now
+from shortrein.store.keys import check_name
+from shortrein.store.schema.access import accounts, sessions
+from shortrein.store.statements import insert_new
+
+AccountRole = Literal["reviewer", "admin"]
+
+MIN_PASSWORD = 12
+
+_hasher = PasswordHasher()
+
+
+class Account(Frozen):
+    name: str
+    role: AccountRole
+    created_at: datetime
+
+
+def hashed(password: str) -> str:
+    """Slow on purpose: call it outside a transaction."""
+    if len(password) < MIN_PASSWORD:
+        raise InputError(f"A password needs at least {MIN_PASSWORD} characters.")
+    return _hasher.hash(password)
+
+
+def matches(password_hash: str | None, password: str) -> bool:
+    """It takes as long without a hash, so that timing does not tell which names exist."""
+    try:
+        return _hasher.verify(password_hash or _decoy(), password) and password_hash is not None
+    except VerificationError:
+        return False
+
+
+def add(connection: Connection, name: str, role: AccountRole, password_hash: str | None, by: str) -> None:
+    check_name(name)
+    row = insert_new(connection, accounts).values(
+        name=name, role=role, password_hash=password_hash, created_at=now()
+    )
+    if connection.scalar(row.returning(accounts.c.name)) is None:
+        raise ConflictError(f"There is already an account named {name!r}.")
+    audit.append(connection, by, "account.added", name=name, role=role)
+
+
+def set_password(connection: Connection, name: str, password_hash: str, by: str) -> None:
+    """It also signs the account out everywhere."""
+    change = update(accounts).where(accounts.c.name == name).values(password_hash=password_hash)
+    _require(connection.execute(change).rowcount, name)
+    connection.execute(delete(sessions).where(sessions.c.name == name))
+    audit.append(connection, by, "account.password_changed", name=name)
+
+
+def remove(connection: Connection, name: str, by: str) -> None:
+    _require(connection.execute(delete(accounts).where(accounts.c.name == name)).rowcount, name)
+    audit.append(connection, by, "account.removed", name=name)
+
+
+def listed(connection: Connection) -> list[Account]:
+    columns = select(accounts.c["name", "role", "created_at"]).order_by(accounts.c.name)
+    return [Account(**row) for row in connection.execute(columns).mappings()]
+
+
+def password_hash_of(connection: Connection, name: str) -> str | None:
+    return connection.scalar(select(accounts.c.password_hash).where(accounts.c.name == name))
+
+
+def _require(found: int, name: str) -> None:
+    if not found:
+        raise NotFoundError(f"There is no account named {name!r}.")
+
+
+@cache
+def _decoy() -> str:
+    return _hasher.hash("")

@@ -1,0 +1,92 @@
+"""Erasing what customers wrote and what was found about them. Ids, statuses, times and amounts stay."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, bindparam, delete, select, update
+
+from shortrein.core.action import Proposal
+from shortrein.core.draft import Draft
+from shortrein.core.errors import ConflictError
+from shortrein.core.outcome import Outcome, Status
+from shortrein.store import audit, reviews
+from shortrein.store.clock import now
+from shortrein.store.schema.oversight import erasures, spot_checks
+from shortrein.store.schema.reviews import actions
+from shortrein.store.schema.reviews import reviews as review_table
+from shortrein.store.schema.tickets import journal, tickets
+from shortrein.store.spot_checks import WAITING
+from shortrein.store.statements import insert_new
+from shortrein.store.tickets import AnyRow, outcome_of
+
+ERASED = "(erased)"
+BATCH = 200
+
+_SETTLED = (Status.ANSWERED, Status.ASKED, Status.RESOLVED, Status.IGNORED)
+_BLANK_TICKET = (
+    update(tickets)
+    .where(tickets.c.id == bindparam("ticket_id"))
+    .values(sender=ERASED, subject="", body=ERASED, metadata={}, attempt=None)
+)
+
+
+def erase_customer(connection: Connection, address: str, by: str) -> int:
+    """Erase every ticket from this address, closing those that are open. Returns how many."""
+    theirs = select(tickets.c.id).where(tickets.c.sender == address.strip().lower(), tickets.c.body != ERASED)
+    ids = connection.scalars(theirs.order_by(tickets.c.id)).all()
+    for start in range(0, len(ids), BATCH):
+        _erase(connection, ids[start : start + BATCH])
+    if ids:
+        audit.append(connection, by, "customer.erased", tickets=list(ids))
+    return len(ids)
+
+
+def expired(connection: Connection, days: float) -> list[str]:
+    """Settled tickets that are past the retention period."""
+    old = select(tickets.c.id).where(tickets.c.received_at < now() - days * 86_400)
+    kept = old.outerjoin(erasures).where(erasures.c.ticket_id.is_(None), tickets.c.status.in_(_SETTLED))
+    return list(connection.scalars(kept.limit(500 * BATCH)))
+
+
+def expire(connection: Connection, ids: Sequence[str], by: str) -> int:
+    """Erase those of `expired` that are still settled."""
+    still = select(tickets.c.id).where(tickets.c.id.in_(ids), tickets.c.status.in_(_SETTLED))
+    if settled := connection.scalars(still.order_by(tickets.c.id).with_for_update()).all():
+        _erase(connection, settled)
+        audit.append(connection, by, "tickets.expired", tickets=list(settled))
+    return len(settled)
+
+
+def _erase(connection: Connection, ids: Sequence[str]) -> None:
+    rows = connection.execute(select(tickets).where(tickets.c.id.in_(ids)).with_for_update()).all()
+    for row in rows:
+        if Status(row.status).in_motion:
+            raise ConflictError(f"Ticket {row.id} is {row.status}. Erase again once it has been dealt with.")
+        if row.status not in _SETTLED:
+            reviews.void(connection, row.id, "erased")
+    connection.execute(_BLANK_TICKET, [_what_stays(row) for row in rows])
+    connection.execute(delete(journal).where(journal.c.ticket_id.in_(ids)))
+    blank_review = {"reason": ERASED, "note": None, "text": None}
+    connection.execute(update(review_table).where(review_table.c.ticket_id.in_(ids)).values(blank_review))
+    connection.execute(delete(spot_checks).where(spot_checks.c.ticket_id.in_(ids), WAITING))
+    connection.execute(update(spot_checks).where(spot_checks.c.ticket_id.in_(ids)).values(note=None))
+    _erase_actions(connection, ids)
+    marks = [{"ticket_id": ticket_id} for ticket_id in ids]
+    connection.execute(insert_new(connection, erasures).values(erased_at=now()), marks)
+
+
+def _what_stays(row: AnyRow) -> dict[str, object]:
+    kept = outcome_of(row).model_dump(include={"id", "external_id", "category", "confidence", "bundle"})
+    status = row.status if row.status in _SETTLED else Status.RESOLVED.value
+    outcome = Outcome(**kept, status=Status(status), reason=ERASED)
+    origin = {"source": row.source}
+    return {"ticket_id": row.id, "status": status, "outcome": outcome.model_dump_json(), "origin": origin}
+
+
+def _erase_actions(connection: Connection, ids: Sequence[str]) -> None:
+    for row in connection.execute(select(actions).where(actions.c.ticket_id.in_(ids))).all():
+        was = Proposal(**row.proposal)
+        blank = Proposal(
+            action={"kind": was.action["kind"]}, summary=ERASED, refund=was.refund, confirmation=Draft.of()
+        )
+        change = update(actions).where(actions.c.key == row.key)
+        connection.execute(change.values(proposal=blank.model_dump(mode="json"), receipt=None))

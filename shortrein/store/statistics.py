@@ -1,0 +1,164 @@
+"""The counts behind the dashboard. Days are UTC."""
+
+from collections import Counter
+from datetime import date
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from pydantic import computed_field
+from sqlalchemy import BigInteger, ColumnElement, Connection, Label, and_, case, cast, func, select
+
+from shortrein.core.frozen import Frozen
+from shortrein.core.money import Money
+from shortrein.core.rates import Rate
+from shortrein.core.review import ALARM
+from shortrein.store.clock import moment, now
+from shortrein.store.reviews import OPEN
+from shortrein.store.schema.oversight import corrections, spot_checks
+from shortrein.store.schema.reviews import actions, reviews
+from shortrein.store.schema.tickets import tickets
+from shortrein.store.spot_checks import WAITING
+
+HOUR, DAY, WEEK = 3600, 86_400, 7 * 86_400
+UNKNOWN_CAUSES = ("unknown", "unsure")
+AGES = {"under 1 hour": HOUR, "1 to 4 hours": 4 * HOUR, "4 to 24 hours": DAY, "1 to 3 days": 3 * DAY}
+OLDEST = "over 3 days"
+
+_REAL = tickets.c.cause.is_distinct_from(ALARM)
+
+
+class Volume(NamedTuple):
+    day: date
+    status: str
+    untouched: bool
+    """No person had a hand in it."""
+    tickets: int
+
+
+class Backlog(Frozen):
+    open: int
+    urgent: int
+    overdue: int
+    spot_checks: int
+
+
+class Watch(Frozen):
+    """The share of tickets that the router could not place: the last seven days, and the seven before."""
+
+    this_week: Rate
+    last_week: Rate
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def alarm(self) -> bool:
+        """The one-sided 95% bounds do not meet. That is stricter than one test, since it is asked often."""
+        risen = (self.this_week.value or 0) > (self.last_week.value or 0)
+        return risen and self.this_week.lower_bound() > self.last_week.upper_bound()
+
+
+def volume(connection: Connection, since: float) -> list[Volume]:
+    untouched = and_(tickets.c.cause.is_(None), tickets.c.rerouted_to.is_(None)).label("untouched")
+    groups = (_day(tickets.c.received_at), tickets.c.status, untouched)
+    query = select(*groups, func.count()).where(tickets.c.received_at >= since, _REAL).group_by(*groups)
+    return [Volume(_date(day), status, bool(alone), n) for day, status, alone, n in connection.execute(query)]
+
+
+def unknown_by_day(connection: Connection, since: float) -> dict[date, int]:
+    day = _day(tickets.c.received_at)
+    query = select(day, func.count(reviews.c.ticket_id.distinct())).join_from(reviews, tickets)
+    recent = (
+        reviews.c.cause.in_(UNKNOWN_CAUSES),
+        reviews.c.opened_at >= since,
+        tickets.c.received_at >= since,
+    )
+    return {_date(day): count for day, count in connection.execute(query.where(*recent).group_by(day))}
+
+
+def unknown_watch(connection: Connection) -> Watch:
+    end = connection.execute(select(now())).scalar_one() + 1
+    return Watch(
+        this_week=_unknown_rate(connection, end - WEEK, end),
+        last_week=_unknown_rate(connection, end - 2 * WEEK, end - WEEK),
+    )
+
+
+def spot_check_errors(connection: Connection, since: float) -> dict[date, Rate]:
+    day = _day(spot_checks.c.drawn_at)
+    counts = select(day, func.count().filter(spot_checks.c.verdict == "wrong"), func.count())
+    query = counts.where(spot_checks.c.verdict.in_(["right", "wrong"]), spot_checks.c.drawn_at >= since)
+    rows = connection.execute(query.group_by(day))
+    return {_date(day): Rate(count=wrong, total=total) for day, wrong, total in rows}
+
+
+def confusion(connection: Connection, since: float) -> dict[str, dict[str, int]]:
+    """Counts by the category that a person gave, then by the one that the router chose."""
+    pair = (corrections.c.category, corrections.c.predicted)
+    query = select(*pair, func.count()).where(corrections.c.made_at >= since).group_by(*pair).order_by(*pair)
+    counts: dict[str, dict[str, int]] = {}
+    for right, chosen, count in connection.execute(query):
+        counts.setdefault(right, {})[chosen] = count
+    return counts
+
+
+def backlog(connection: Connection, hours: tuple[float, float]) -> Backlog:
+    """`hours` says when an ordinary and an urgent review are overdue."""
+    allowed = case((reviews.c.urgent, hours[1] * HOUR), else_=hours[0] * HOUR)
+    counts = [func.count().filter(it) for it in (reviews.c.urgent, reviews.c.opened_at < now() - allowed)]
+    total, urgent, overdue = connection.execute(select(func.count(), *counts).where(OPEN)).one()
+    checks = connection.execute(select(func.count()).where(WAITING)).scalar_one()
+    return Backlog(open=total, urgent=urgent, overdue=overdue, spot_checks=checks)
+
+
+def backlog_ages(connection: Connection) -> dict[str, int]:
+    age = now() - reviews.c.opened_at
+    band = case(*((age < limit, name) for name, limit in AGES.items()), else_=OLDEST).label("band")
+    found = {name: n for name, n in connection.execute(select(band, func.count()).where(OPEN).group_by(band))}  # noqa: C416
+    return {name: found.get(name, 0) for name in [*AGES, OLDEST]}
+
+
+def refunds(connection: Connection, since: float) -> dict[date, list[Money]]:
+    """What was refunded and read back each day: a total for each currency."""
+    query = select(actions.c.updated_at, actions.c.proposal["refund"])
+    totals: dict[date, dict[str, Decimal]] = {}
+    for at, refund in connection.execute(
+        query.where(actions.c.state == "done", actions.c.updated_at >= since)
+    ):
+        if refund:
+            day = totals.setdefault(moment(at).date(), {})
+            day[refund["currency"]] = day.get(refund["currency"], 0) + Decimal(refund["amount"])
+    return {day: [Money.of(total, name) for name, total in sums.items()] for day, sums in totals.items()}
+
+
+def causes(connection: Connection, since: float) -> dict[str, int]:
+    """Why tickets went to a person, commonest first."""
+    query = select(reviews.c.cause, func.count()).where(reviews.c.kind == "escalation")
+    rows = connection.execute(query.where(reviews.c.opened_at >= since).group_by(reviews.c.cause))
+    return dict(Counter({cause or "other": count for cause, count in rows}).most_common())
+
+
+def escalated_for(
+    connection: Connection, wanted: tuple[str, ...], since: float, limit: int
+) -> list[tuple[str, str]]:
+    """The ids and words of the latest tickets that went to a person for one of these causes."""
+    query = select(tickets.c.id, func.substr(tickets.c.body, 1, 400)).join_from(reviews, tickets)
+    query = query.where(
+        reviews.c.cause.in_(wanted), reviews.c.opened_at >= since, tickets.c.attempt.is_not(None)
+    )
+    return list(dict.fromkeys(connection.execute(query.order_by(reviews.c.opened_at.desc()).limit(limit))))
+
+
+def _unknown_rate(connection: Connection, start: float, end: float) -> Rate:
+    within = (tickets.c.received_at >= start, tickets.c.received_at < end)
+    total = connection.execute(select(func.count()).where(*within)).scalar_one()
+    unknown = select(func.count(reviews.c.ticket_id.distinct())).join_from(reviews, tickets)
+    unknown = unknown.where(reviews.c.cause.in_(UNKNOWN_CAUSES), reviews.c.opened_at >= start, *within)
+    count = connection.execute(unknown).scalar_one()
+    return Rate(count=count, total=max(count, total))
+
+
+def _day(seconds: ColumnElement[Any]) -> Label[int]:
+    return (cast(seconds, BigInteger) // DAY).label("day")
+
+
+def _date(day: int) -> date:
+    return moment(day * DAY).date()
