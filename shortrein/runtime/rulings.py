@@ -16,10 +16,11 @@ from shortrein.core.review import HELD_QUESTION, Review, Ruling
 from shortrein.runtime.labels import label_in
 from shortrein.runtime.recheck import offered, propose_instead
 from shortrein.runtime.service import Service
-from shortrein.store import actions, audit, corrections, decisions, reviews
+from shortrein.store import actions, audit, corrections, decisions, journal, reviews
 from shortrein.store.corrections import Label
 from shortrein.store.keys import Role
 from shortrein.store.tickets import Record
+from shortrein.telemetry.spans import span
 
 
 async def rule(service: Service, review_id: str, ruling: Ruling, by: str, role: Role = "admin") -> Outcome:
@@ -32,7 +33,8 @@ async def rule(service: Service, review_id: str, ruling: Ruling, by: str, role: 
         raise InputError(f"A ticket cannot be run as {UNKNOWN}. Reply to it or close it.")
     edited = await propose_instead(service, review.ticket_id, ruling.actions) if ruling.actions else None
     decided = _Decided(review, ruling, by, refund_limit(service, role), label, edited)
-    outcome = await service.database.write(decided.apply)
+    with span("review", ticket=review.ticket_id, decision=ruling.decision):
+        outcome = await service.database.write(decided.apply)
     service.work.ring()
     service.progress.ring()
     return outcome
@@ -62,6 +64,7 @@ class _Decided:
             corrections.save(connection, record.outcome, self.label, self.by)
         if self.label and ruling.decision == "reroute":
             decisions.set_route(connection, review.ticket_id, self.label.category)
+            journal.forget(connection, review.ticket_id)
         if self.edited:
             decisions.replace_attempt(connection, review.ticket_id, self.edited)
 

@@ -68,12 +68,13 @@ def remove(connection: Connection, name: str, by: str) -> None:
 
 
 def listed(connection: Connection) -> list[Account]:
-    columns = select(accounts.c["name", "role", "created_at"]).order_by(accounts.c.name)
+    columns = select(*(accounts.c[name] for name in Account.model_fields)).order_by(accounts.c.name)
     return [Account(**row) for row in connection.execute(columns).mappings()]
 
 
 def password_hash_of(connection: Connection, name: str) -> str | None:
-    return connection.scalar(select(accounts.c.password_hash).where(accounts.c.name == name))
+    found: str | None = connection.scalar(select(accounts.c.password_hash).where(accounts.c.name == name))
+    return found
 
 
 def _require(found: int, name: str) -> None:

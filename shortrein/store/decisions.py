@@ -10,6 +10,7 @@ from shortrein.core.outcome import Outcome, Status
 from shortrein.core.ticket import Ticket
 from shortrein.store import outbox, queue, reviews, tickets
 from shortrein.store.clock import now
+from shortrein.store.parcels import Change
 from shortrein.store.queue import Lease
 from shortrein.store.reviews import Opening
 from shortrein.store.schema.tickets import tickets as table
@@ -90,8 +91,8 @@ def _follow_up(connection: Connection, moved: Sequence[tuple[Ticket, Opening]]) 
     for ticket, opening in moved:
         if opening.outcome.status in (Status.NEEDS_APPROVAL, Status.NEEDS_HUMAN):
             openings.append(opening)
-            changes.append(outbox.Change(ticket, opening.outcome, opening.id, opening.urgent))
+            changes.append(Change(ticket, opening.outcome, opening.id, opening.urgent))
         else:
-            changes.append(outbox.Change(ticket, opening.outcome))
+            changes.append(Change(ticket, opening.outcome))
     reviews.open_all(connection, openings)
     outbox.enqueue(connection, changes)

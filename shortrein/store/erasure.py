@@ -8,7 +8,7 @@ from shortrein.core.action import Proposal
 from shortrein.core.draft import Draft
 from shortrein.core.errors import ConflictError
 from shortrein.core.outcome import Outcome, Status
-from shortrein.store import audit, reviews
+from shortrein.store import audit, originals, outbox, reviews
 from shortrein.store.clock import now
 from shortrein.store.schema.oversight import erasures, spot_checks
 from shortrein.store.schema.reviews import actions
@@ -70,6 +70,8 @@ def _erase(connection: Connection, ids: Sequence[str]) -> None:
     connection.execute(delete(spot_checks).where(spot_checks.c.ticket_id.in_(ids), WAITING))
     connection.execute(update(spot_checks).where(spot_checks.c.ticket_id.in_(ids)).values(note=None))
     _erase_actions(connection, ids)
+    outbox.erase(connection, ids)
+    originals.erase(connection, ids)
     marks = [{"ticket_id": ticket_id} for ticket_id in ids]
     connection.execute(insert_new(connection, erasures).values(erased_at=now()), marks)
 

@@ -56,7 +56,7 @@ def add(connection: Connection, name: str, role: Role, by: str) -> str:
 
 
 def listed(connection: Connection) -> list[Key]:
-    columns = select(_ID.label("id"), api_keys.c["name", "role", "created_at", "revoked_at"])
+    columns = select(_ID.label("id"), *api_keys.c["name", "role", "created_at", "revoked_at"])
     return [Key(**row) for row in connection.execute(columns.order_by(api_keys.c.created_at)).mappings()]
 
 

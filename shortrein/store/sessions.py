@@ -26,7 +26,7 @@ def start(connection: Connection, name: str) -> str:
 
 def holder(connection: Connection, token: str) -> Caller | None:
     live = (sessions.c.hash == _hash(token), sessions.c.expires_at > now())
-    row = connection.execute(select(accounts.c["name", "role"]).join(sessions).where(*live)).first()
+    row = connection.execute(select(accounts.c.name, accounts.c.role).join(sessions).where(*live)).first()
     return Caller(row.name, row.role) if row else None
 
 

@@ -103,8 +103,9 @@ def confusion(connection: Connection, since: float) -> dict[str, dict[str, int]]
 def backlog(connection: Connection, hours: tuple[float, float]) -> Backlog:
     """`hours` says when an ordinary and an urgent review are overdue."""
     allowed = case((reviews.c.urgent, hours[1] * HOUR), else_=hours[0] * HOUR)
-    counts = [func.count().filter(it) for it in (reviews.c.urgent, reviews.c.opened_at < now() - allowed)]
-    total, urgent, overdue = connection.execute(select(func.count(), *counts).where(OPEN)).one()
+    late = reviews.c.opened_at < now() - allowed
+    counts = select(func.count(), func.count().filter(reviews.c.urgent), func.count().filter(late))
+    total, urgent, overdue = connection.execute(counts.where(OPEN)).one()
     checks = connection.execute(select(func.count()).where(WAITING)).scalar_one()
     return Backlog(open=total, urgent=urgent, overdue=overdue, spot_checks=checks)
 
