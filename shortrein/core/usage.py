@@ -26,8 +26,9 @@ class ModelCall(Frozen):
     model: str
     attempt: int = 1
     """Which try on this tier, counting answers that the gate judged."""
-    result: Literal["passed", "rejected", "unchecked", "failed"]
-    """`rejected` by the gate; `unchecked` since the gate itself broke; `failed` to answer at all."""
+    result: Literal["passed", "rejected", "unchecked", "failed", "skipped"]
+    """`rejected` by the gate; `unchecked` since the gate itself broke; `failed` to answer. `skipped`
+    is no request: it records why the tier was passed over, such as an outage or a cap."""
     reason: str = ""
     input_tokens: int = 0
     output_tokens: int = 0

@@ -7,12 +7,17 @@ from typing import Any, Generic, TypeVar
 from pydantic import JsonValue
 
 from shortrein.core.action import ActionData, Executor
-from shortrein.core.classification import UNKNOWN, Classification
+from shortrein.core.classification import UNKNOWN, Classification, Part
 from shortrein.core.errors import DeskError
 from shortrein.core.plan import Subtask
 from shortrein.core.result import Result
 from shortrein.core.ticket import Ticket
 from shortrein.core.verdict import Verdict
+from shortrein.desk.assistance import Assistance
+from shortrein.models.job import Job
+from shortrein.models.jobs import TICKET_JOBS
+from shortrein.models.quiz import Quiz
+from shortrein.routing.router import Router
 from shortrein.routing.rules import Rule
 from shortrein.tools.tool import Tool
 from shortrein.tools.toolbox import Toolbox
@@ -30,6 +35,15 @@ class Case:
     """What the customer has just written, without quoted history or a signature."""
     classification: Classification
     known_customer: bool
+    _router: Router
+
+    def read(self, subject: str, text: str) -> Classification:
+        """What the classifier makes of other words, such as an earlier turn."""
+        return self._router.classify(subject, text)
+
+    def classify(self, text: str) -> Part:
+        """What the classifier makes of one clause."""
+        return self._router._part(text)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +62,10 @@ class Desk(Generic[Brief]):
     understand: Callable[[Case, Toolbox], Awaitable[Brief | Verdict]]
     plan: Callable[[Brief], Sequence[Subtask]]
     draft: Callable[[Brief, Findings], Verdict]
+    categorise: Callable[[Brief], str] | None = None
+    """The category of a brief, where understanding a ticket can correct its routing."""
+    assistance: Assistance | None = None
+    """Without it, language models only search inside workers and word replies."""
 
     restate: Callable[[Sequence[ActionData]], Brief] | None = None
     """The brief that asks for these actions, so that they can be worked out again from fresh evidence."""
@@ -68,3 +86,12 @@ class Desk(Generic[Brief]):
     @property
     def categories(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*map(str, self.intents.values()), UNKNOWN]))
+
+    @property
+    def jobs(self) -> tuple[Job, ...]:
+        """All that a language model may be asked to do for a ticket."""
+        return (*TICKET_JOBS, *(self.assistance.jobs if self.assistance else ()))
+
+    @property
+    def quiz(self) -> Quiz | None:
+        return self.assistance.quiz(self.intents) if self.assistance else None

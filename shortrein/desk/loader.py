@@ -11,7 +11,9 @@ from shortrein.desk.config import Config
 from shortrein.desk.definition import Desk
 from shortrein.desk.kit import Kit
 from shortrein.desk.settings import ReplySettings
+from shortrein.models.cascade import Cascade
 from shortrein.models.encoder import load_encoder
+from shortrein.models.settings import ModelSettings
 from shortrein.routing.router import Router
 from shortrein.routing.settings import RoutingSettings
 from shortrein.routing.training import desk_classifier
@@ -28,17 +30,24 @@ class LoadedDesk:
     budget: Budget
     replies: ReplySettings
     bundle: Bundle
+    models: Cascade | None = None
 
 
 def load_desk(config: Config) -> LoadedDesk:
     routing = config.section("routing", RoutingSettings)
     budget = config.section("budget", Budget)
     replies = config.section("replies", ReplySettings)
+    models = load_models(config)
     build, code_hash = import_desk(config)
     local = config.path(routing.encoder)
     encoder = load_encoder(str(local) if local.is_dir() else routing.encoder)
     desk = build(Kit(config, encoder))
     config.refuse_unknown_names()
+    if strangers := set(replies.unreviewed) - set(desk.categories):
+        known = ", ".join(desk.categories)
+        raise DeskError(
+            f"replies.unreviewed names {min(strangers)}, which is not a category. They are: {known}."
+        )
 
     classifier = desk_classifier(config.root, config.path(routing.examples), encoder)
     if strangers := set(classifier.header.labels) - {*desk.intents, UNKNOWN, ASIDE}:
@@ -50,6 +59,18 @@ def load_desk(config: Config) -> LoadedDesk:
         router={"weights": classifier.digest, "threshold": routing.threshold},
         budget=budget.model_dump(mode="json"),
         replies=replies.model_dump(mode="json"),
+        models=models.describe(desk.jobs) if models else None,
     )
     router = Router(classifier, desk.intents, routing.threshold)
-    return LoadedDesk(config, desk, router, Selector(encoder), budget, replies, bundle)
+    return LoadedDesk(config, desk, router, Selector(encoder), budget, replies, bundle, models)
+
+
+def load_models(config: Config) -> Cascade | None:
+    """None if no tier has a model."""
+    settings = config.section("models", ModelSettings)
+    for name in settings.tiers:
+        if "api_key" in config.written.get("models", {}).get(name, {}):
+            variable = f"SHORTREIN_MODELS__{name.upper()}__API_KEY"
+            raise DeskError(f"desk.toml holds an API key. Remove it, and set {variable} instead.")
+    recording = config.path(settings.recording) if settings.recording else None
+    return Cascade.of(settings, recording) if settings.tiers else None

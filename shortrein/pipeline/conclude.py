@@ -5,6 +5,7 @@ from typing import Any, assert_never
 from shortrein.core.attempt import Decision
 from shortrein.core.outcome import Outcome, Status
 from shortrein.core.verdict import Answer, Ask, Escalate, Ignore, Propose, Verdict, Withdraw
+from shortrein.pipeline.stages import stages_of
 from shortrein.pipeline.verifier import whole_reply
 from shortrein.pipeline.work import Work
 
@@ -13,6 +14,7 @@ def conclude(work: Work, verdict: Verdict) -> Decision:
     attempt, routed = work.attempt, work.attempt.classification
     attempt.draft = None if isinstance(verdict, Ignore | Withdraw) else verdict.draft
     attempt.proposals = verdict.proposals if isinstance(verdict, Propose) else ()
+    attempt.stages = stages_of(work)
     outcome = Outcome(
         id=work.ticket.id,
         external_id=work.ticket.external_id,

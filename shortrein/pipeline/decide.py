@@ -1,7 +1,9 @@
 """The pipeline. Any step may end the ticket; nothing reaches a customer without passing `verify`."""
 
 from shortrein.core.verdict import Escalate, Verdict
-from shortrein.pipeline.steps import classify, draft, gather, identify, make_plan, understand, verify
+from shortrein.pipeline.assisted.assist import assist
+from shortrein.pipeline.classifying import classify
+from shortrein.pipeline.steps import draft, gather, identify, make_plan, understand, verify
 from shortrein.pipeline.work import Work
 
 
@@ -15,10 +17,8 @@ async def decide(work: Work) -> Verdict:
         return case
 
     brief = await work.step(understand, case)
-    if isinstance(brief, Verdict):
-        return await work.step(verify, brief)
-
-    return await fulfil(work, brief)
+    verdict = await (work.step(verify, brief) if isinstance(brief, Verdict) else fulfil(work, brief))
+    return await assist(work, verdict) if work.models else verdict
 
 
 async def fulfil(work: Work, brief: object) -> Verdict:

@@ -5,49 +5,18 @@ from typing import Any
 import anyio
 from pydantic import ValidationError
 
-from shortrein.core.classification import UNKNOWN, Classification
+from shortrein.core.classification import Classification
 from shortrein.core.plan import MAX_SUBTASKS, Plan, Subtask
 from shortrein.core.result import Failed, Found, Result
-from shortrein.core.verdict import Answer, Ask, Escalate, Ignore, Propose, Verdict
+from shortrein.core.verdict import Answer, Ask, Escalate, Propose, Verdict
 from shortrein.desk.definition import Case
 from shortrein.pipeline.join import join
 from shortrein.pipeline.verifier import objection
 from shortrein.pipeline.work import Work
-from shortrein.routing.rules import first_match
 from shortrein.telemetry.spans import span
 from shortrein.tools.budget import OverBudgetError
 from shortrein.tools.toolbox import Toolbox
 from shortrein.tools.worker import Findings
-
-
-async def classify(work: Work) -> Classification | Escalate | Ignore:
-    ticket = work.ticket
-    if ticket.rerouted_to is None:
-        if ticket.origin.automatic:
-            return Ignore(f"Automatic mail: {ticket.origin.automatic}.")
-        if rule := first_match(work.desk.rules, f"{ticket.subject}\n{work.text}"):
-            reason = f"It looks like {rule.name}."
-            work.attempt.classification = Classification(
-                category=UNKNOWN, confidence=1, layer="rule", reason=reason
-            )
-            if rule.then == "ignore":
-                return Ignore(reason)
-            return (
-                Escalate("sensitive", reason, urgent=True)
-                if rule.then == "sensitive"
-                else Escalate("rule", reason)
-            )
-
-    found = await anyio.to_thread.run_sync(work.loaded.router.classify, ticket.subject, work.text)
-    if ticket.rerouted_to:
-        chosen = {
-            "category": ticket.rerouted_to,
-            "confidence": 1.0,
-            "reason": "A reviewer chose the category.",
-        }
-        found = found.model_copy(update={**chosen, "layer": "reviewer"})
-    work.attempt.classification = found
-    return Escalate("unknown", found.reason) if found.category == UNKNOWN else found
 
 
 async def identify(work: Work, classification: Classification) -> Case | Escalate:
@@ -56,11 +25,12 @@ async def identify(work: Work, classification: Classification) -> Case | Escalat
         if isinstance(found, Failed):
             return Escalate("source_failed", f"The sender could not be looked up: {found.reason}")
         work.attempt.customer = found.value if isinstance(found, Found) else None
-    return Case(work.ticket, work.text, classification, known_customer=work.attempt.customer is not None)
+    known = work.attempt.customer is not None
+    return Case(work.ticket, work.text, classification, known, work.loaded.router)
 
 
 async def understand(work: Work, case: Case) -> object:
-    toolbox = Toolbox(work.broker, "understand", [type(tool) for tool in work.desk.tools])
+    toolbox = Toolbox(work.broker, "understand", [type(tool) for tool in work.desk.tools], work.models)
     try:
         brief = await work.desk.understand(case, toolbox)
     except OverBudgetError:
@@ -69,6 +39,10 @@ async def understand(work: Work, case: Case) -> object:
         return Escalate(
             "source_failed", f"The request could not be matched to our records: {toolbox.gap.reason}"
         )
+    if work.desk.categorise and not isinstance(brief, Verdict):
+        category = str(work.desk.categorise(brief))
+        if category != work.category and case.classification.layer != "reviewer":
+            work.attempt.classification = case.classification.model_copy(update={"category": category})
     return brief
 
 
@@ -93,7 +67,7 @@ async def gather(work: Work, plan: Plan) -> Findings | Escalate:
 
     async def run(subtask: Subtask) -> None:
         with span("worker", worker=subtask.worker):
-            results[subtask.worker] = await workers[subtask.worker].run(subtask, work.broker)
+            results[subtask.worker] = await workers[subtask.worker].run(subtask, work.broker, work.models)
 
     async with anyio.create_task_group() as group:
         for subtask in plan.subtasks:

@@ -6,9 +6,13 @@ from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from shortrein.core.attempt import Attempt, StepTime
+from shortrein.core.classification import UNKNOWN
 from shortrein.core.journal import Journal
 from shortrein.core.ticket import Ticket
 from shortrein.desk.loader import LoadedDesk
+from shortrein.models.consultant import Consultant
+from shortrein.models.line import Line
+from shortrein.models.meter import Meter
 from shortrein.routing.reading import new_text
 from shortrein.telemetry.spans import span
 from shortrein.tools.broker import Broker
@@ -22,8 +26,15 @@ StepRunner = Callable[[str, Callable[[], Awaitable[Any]]], Awaitable[Any]]
 
 class Work:
     def __init__(
-        self, loaded: LoadedDesk, ticket: Ticket, journal: Journal, runner: StepRunner | None = None
+        self,
+        loaded: LoadedDesk,
+        ticket: Ticket,
+        journal: Journal,
+        runner: StepRunner | None = None,
+        *,
+        meter: Meter | None = None,
     ) -> None:
+        """Without a `meter` to pay through, no language model is asked."""
         self.loaded = loaded
         self.desk = loaded.desk
         self.ticket = ticket
@@ -31,7 +42,27 @@ class Work:
         self.journal = journal
         self.attempt = Attempt()
         self.broker = Broker(self.desk.tools, loaded.selector, loaded.budget, self.attempt, journal)
+        self.models: Consultant | None = None
+        if loaded.models and meter:
+            line = Line(loaded.models, meter, journal, ticket.id)
+            self.models = Consultant(line, self.attempt.model_calls, self.desk.quiz)
+        self.selector_ms = 0.0
         self._runner = runner
+
+    @property
+    def consultant(self) -> Consultant:
+        """For steps that run only where there are models."""
+        assert self.models is not None
+        return self.models
+
+    @property
+    def message(self) -> str:
+        """The subject and the new text."""
+        return f"{self.ticket.subject}\n{self.text}"
+
+    @property
+    def category(self) -> str:
+        return self.attempt.classification.category if self.attempt.classification else UNKNOWN
 
     async def step(
         self, step: Callable[Concatenate["Work", P], Awaitable[T]], *args: P.args, **kwargs: P.kwargs

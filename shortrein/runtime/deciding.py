@@ -4,6 +4,7 @@ import anyio
 
 from shortrein.core.attempt import Decision
 from shortrein.core.verdict import Escalate, Verdict
+from shortrein.models.meter import Meter
 from shortrein.pipeline.conclude import conclude
 from shortrein.pipeline.decide import decide
 from shortrein.pipeline.work import StepRunner, Work
@@ -16,9 +17,8 @@ from shortrein.telemetry.spans import span
 
 async def decision_for(service: Service, lease: Lease, runner: StepRunner | None = None) -> Decision:
     bundle = service.loaded.bundle.hash
-    work = Work(
-        service.loaded, lease.ticket, await StoredJournal.resume(service.database, lease, bundle), runner
-    )
+    journal = await StoredJournal.resume(service.database, lease, bundle)
+    work = Work(service.loaded, lease.ticket, journal, runner, meter=Meter(service.database))
     with span("ticket", ticket=lease.ticket.id, bundle=bundle) as root:
         decision = conclude(work, await _verdict(service, lease, work))
         root.set_attribute("shortrein.status", decision.outcome.status.value)

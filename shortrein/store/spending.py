@@ -95,7 +95,7 @@ def by_day(connection: Connection, since: float) -> list[DayCost]:
     )
     query = totals.where(calls.day >= since // DAY).group_by(calls.day, calls.tier)
     rows = connection.execute(query.order_by(calls.day, calls.tier))
-    return [DayCost(moment(day * DAY).date(), *rest) for day, *rest in rows]
+    return [DayCost(moment(row.day * DAY).date(), *row[1:]) for row in rows]
 
 
 def _today(connection: Connection) -> int:

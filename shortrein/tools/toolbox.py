@@ -1,23 +1,39 @@
 """One caller's view of the broker: its own tools, and nothing else."""
 
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import anyio
+from pydantic import BaseModel
 
 from shortrein.core.evidence import Evidence
 from shortrein.core.result import Failed, Found, Nothing, Result
+from shortrein.models.choosing import listed
+from shortrein.models.consultant import Consultant
+from shortrein.models.grounding import invented_numbers
+from shortrein.models.jobs import SEARCH
+from shortrein.models.shapes import any_of, one_of, shape
 from shortrein.tools.broker import Broker
 from shortrein.tools.tool import A, R, Tool
 
 
 class Toolbox:
-    def __init__(self, broker: Broker, caller: str, allowed: Collection[type[Tool[Any, Any]]]) -> None:
+    def __init__(
+        self,
+        broker: Broker,
+        caller: str,
+        allowed: Collection[type[Tool[Any, Any]]],
+        models: Consultant | None = None,
+    ) -> None:
+        self.models = models.serving(caller) if models else None
+        """None unless the desk has language models."""
         self._broker = broker
         self._caller = caller
         self._tools = [tool for tool in broker.tools if isinstance(tool, tuple(allowed))]
         self._failure: Failed | None = None
         self._unread: list[object] = []
+        self._fruitless: list[tuple[Tool[Any, Any], BaseModel]] = []
 
     @property
     def gap(self) -> Failed | None:
@@ -38,6 +54,8 @@ class Toolbox:
             self._unread = [page for page in self._unread if page != args]
             if (following := tool.next_page(args, result.value)) is not None:
                 self._unread.append(following)
+        elif tool.is_search(args):
+            self._fruitless.append((tool, args))
         return result
 
     async def pages(self, kind: type[Tool[A, R]], args: A) -> Result[list[R]]:
@@ -58,7 +76,22 @@ class Toolbox:
         return Found(values)
 
     async def investigate(self, question: str) -> Result[list[Evidence]]:
-        """Try the tools whose descriptions fit an open question best, until one finds something."""
+        """Look into an open question. A model chooses the calls if there is one that can."""
+        result = await Search(self.models, self._tools, self.call, question).run() if self.models else None
+        self._fruitless.clear()
+        return result or await self._investigate_locally(question)
+
+    async def search_again(self) -> None:
+        """A model rewords searches that found nothing. What it finds is evidence for the judge alone."""
+        if self.models is None or self.gap or not self._fruitless:
+            return
+        tried = {step_of(tool.name, args): "nothing" for tool, args in self._fruitless}
+        tools = [tool for tool in self._tools if any(tool is used for used, _ in self._fruitless)]
+        question = "\n".join(args.model_dump_json() for _, args in self._fruitless)
+        await Search(self.models, tools, self.call, question, tried).run()
+
+    async def _investigate_locally(self, question: str) -> Result[list[Evidence]]:
+        """Try the tools whose descriptions fit best, until one finds something."""
         descriptions = [tool.description for tool in self._tools]
         for position in await anyio.to_thread.run_sync(self._broker.selector.rank, question, descriptions):
             tool = self._tools[position]
@@ -73,3 +106,61 @@ class Toolbox:
 
     def _own(self, kind: type[Tool[A, R]]) -> Tool[A, R] | None:
         return next((tool for tool in self._tools if isinstance(tool, kind)), None)
+
+
+MOST_STEPS = 5
+_DONE = "done"
+
+
+@dataclass
+class Search:
+    consultant: Consultant
+    tools: Sequence[Tool[Any, Any]]
+    call: Callable[[type[Tool[Any, Any]], Any], Awaitable[Result[Any]]]
+    question: str
+    tried: dict[str, str] = field(default_factory=dict)
+    """Each step so far, with what came of it."""
+    found: list[Evidence] = field(default_factory=list)
+
+    async def run(self) -> Result[list[Evidence]] | None:
+        """None if no tier gave a usable step before anything was found."""
+        steps = [shape(tool.name, tool=one_of([tool.name]), args=tool.args) for tool in self.tools]
+        output = shape("Next", step=any_of([*steps, shape(_DONE, tool=one_of([_DONE]))]))
+        options = listed((tool.name, tool.description) for tool in self.tools)
+        for _ in range(MOST_STEPS):
+            chosen = await self.consultant.ask(
+                SEARCH, output, self._data(), self._objection, evidence=self.found, options=options
+            )
+            if chosen is None or chosen.step.tool == _DONE:
+                if self.found:
+                    return Found(self.found)
+                return Nothing("No tool found anything about it.") if chosen and self.tried else None
+            if failure := await self._take(chosen.step.tool, chosen.step.args):
+                return failure
+        return Failed("budget", f"It was still searching after {MOST_STEPS} steps, and was stopped.")
+
+    async def _take(self, name: str, args: BaseModel) -> Failed | None:
+        tool = next(tool for tool in self.tools if tool.name == name)
+        result = await self.call(type(tool), args)
+        if isinstance(result, Found):
+            self.found += [item for item in tool.evidence(result.value) if item not in self.found]
+        self.tried[step_of(name, args)] = result.kind
+        return result if isinstance(result, Failed) else None
+
+    def _data(self) -> dict[str, str]:
+        steps = "\n".join(f"{step}: {kind}" for step, kind in self.tried.items())
+        return {"question": self.question, "steps so far": steps or "none"}
+
+    def _objection(self, chosen: Any) -> str | None:
+        if chosen.step.tool == _DONE:
+            return None
+        if step_of(chosen.step.tool, chosen.step.args) in self.tried:
+            return "that step has been taken already"
+        known = " ".join([self.question, *(item.text for item in self.found)])
+        if invented := invented_numbers(chosen.step.args.model_dump(mode="json"), known):
+            return f"{invented[0]} is in neither the question nor the evidence"
+        return None
+
+
+def step_of(tool: str, args: BaseModel) -> str:
+    return f"{tool} {args.model_dump_json(exclude_defaults=True)}"

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from shortrein.core.plan import Subtask
 from shortrein.core.result import Failed, Found, Nothing, Result
+from shortrein.models.consultant import Consultant
 from shortrein.telemetry.logs import log_failure
 from shortrein.tools.broker import Broker
 from shortrein.tools.budget import OverBudgetError
@@ -27,15 +28,17 @@ class Worker(Generic[A, R]):
         """A line of a plan."""
         return Subtask(worker=self.name, args=args.model_dump(mode="json"))
 
-    async def run(self, subtask: Subtask, broker: Broker) -> Result[R]:
+    async def run(self, subtask: Subtask, broker: Broker, models: Consultant | None = None) -> Result[R]:
         """Whatever the worker's code does, this returns a result."""
-        toolbox = Toolbox(broker, self.name, self.tools)
+        toolbox = Toolbox(broker, self.name, self.tools, models)
         try:
             args = self.args.model_validate(subtask.args)
         except ValidationError:
             return Failed("malformed", f"Its task is not a valid {self.args.__name__}.")
         try:
             result: object = await self.work(args, toolbox)
+            if isinstance(result, Nothing):
+                await toolbox.search_again()
         except OverBudgetError:
             return Failed("budget", "It kept searching after the budget was used, and was stopped.")
         except Exception as error:

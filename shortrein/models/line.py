@@ -1,0 +1,140 @@
+"""One ticket's line to the tiers: the journal, the recording, retries, and the cap on calls."""
+
+import math
+import random
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import anyio
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception
+
+from shortrein.core.errors import UnavailableError
+from shortrein.core.hashing import digest
+from shortrein.core.journal import Journal
+from shortrein.models.cascade import Cascade
+from shortrein.models.job import Completion, Request, RequestError
+from shortrein.models.meter import CapError, Meter, ms_since
+from shortrein.models.tier import Tier
+from shortrein.telemetry.spans import span
+
+OnFailure = Callable[[RequestError, float], None]
+"""Told of each request that failed, and of the milliseconds that it took."""
+
+
+@dataclass(frozen=True)
+class Heard:
+    completion: Completion
+    replayed: bool = False
+
+
+@dataclass
+class Line:
+    cascade: Cascade
+    meter: Meter
+    journal: Journal
+    ticket_id: str
+    calls: int = 0
+    opened_at: float = field(default_factory=time.monotonic)
+
+    async def ask(self, tier: Tier, request: Request, on_failure: OnFailure) -> Heard | str:
+        """An answer, or why there is none."""
+        key = digest([tier.name, tier.model, request.model_dump_json()])
+        recording, limits = self.cascade.recording, self.cascade.settings.limits
+        try:
+            if (earlier := self.journal.recall(f"model:{key}")) is not None:
+                self._count()
+                return Heard(Completion.model_validate(earlier))
+            if recording and (recorded := recording.find(key)):
+                self._count()
+                return Heard(recorded, replayed=True)
+            if recording and recording.offline:
+                return "The recording does not hold this request."
+            with anyio.move_on_after(self.opened_at + limits.ticket_seconds - time.monotonic()) as patience:
+                completion = await self._with_retries(tier, request, on_failure)
+            if patience.cancelled_caught:
+                return f"This ticket has waited its {limits.ticket_seconds:g} s for models."
+        except (RequestError, CapError, UnavailableError) as error:
+            return str(error)
+        await self.journal.record(f"model:{key}", completion.model_dump(mode="json"))
+        if recording:
+            await anyio.to_thread.run_sync(recording.add, key, completion)
+        return Heard(completion)
+
+    async def _with_retries(self, tier: Tier, request: Request, on_failure: OnFailure) -> Completion:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(_may_pass),
+            wait=_pause,
+            stop=self._enough,
+            sleep=anyio.sleep,
+            reraise=True,
+        )
+        async with tier.slots:
+            try:
+                return await retrying(self._in_either_mode, tier, request, on_failure)
+            except RequestError as error:
+                if _may_pass(error) or error.trouble == "setup":
+                    rest = self.cascade.settings.limits.rest_seconds
+                    tier.rest(max(rest, min(error.retry_after or 0, 3600)), str(error))
+                raise
+
+    def _enough(self, state: RetryCallState) -> bool:
+        """A timeout has already cost its whole wait, so it earns one retry at most."""
+        limits, error = self.cascade.settings.limits, _error_of(state)
+        retries = min(limits.retries, 1) if error.trouble == "timeout" else limits.retries
+        waited = state.idle_for + state.upcoming_sleep
+        return state.attempt_number > retries or waited > limits.retry_wait_seconds
+
+    async def _in_either_mode(self, tier: Tier, request: Request, on_failure: OnFailure) -> Completion:
+        """By JSON schema; and if the server rejects that, with the schema in the prompt."""
+        if tier.takes_schema is not False:
+            try:
+                completion = await self._send(tier, request, on_failure, native=True)
+                tier.takes_schema = True
+                return completion
+            except RequestError as error:
+                if error.trouble != "schema":
+                    raise
+        completion = await self._send(tier, request, on_failure, native=False)
+        tier.takes_schema = tier.takes_schema or False
+        return completion
+
+    async def _send(self, tier: Tier, request: Request, on_failure: OnFailure, *, native: bool) -> Completion:
+        if tier.resting:
+            raise UnavailableError(f"The {tier.name} tier is down.")
+        self._count()
+        started = time.perf_counter()
+        provider, _, model = tier.model.partition(":")
+        asked = {"operation.name": "chat", "provider.name": provider, "request.model": model}
+        with span(f"chat {model}", job=request.job, tier=tier.name) as current:
+            current.set_attributes({f"gen_ai.{name}": value for name, value in asked.items()})
+            try:
+                limits = self.cascade.settings.limits
+                completion = await self.meter.send(tier, request, limits, self.ticket_id, native=native)
+            except RequestError as error:
+                on_failure(error, ms_since(started))
+                raise
+            current.set_attribute("gen_ai.usage.input_tokens", completion.input_tokens)
+            current.set_attribute("gen_ai.usage.output_tokens", completion.output_tokens)
+        return completion
+
+    def _count(self) -> None:
+        if self.calls >= (most := self.cascade.settings.limits.ticket_calls):
+            raise CapError(f"All {most} model calls for this ticket are used.")
+        self.calls += 1
+
+
+def _may_pass(error: BaseException) -> bool:
+    return isinstance(error, RequestError) and error.trouble in ("busy", "timeout")
+
+
+def _error_of(state: RetryCallState) -> RequestError:
+    error = state.outcome.exception() if state.outcome else None
+    assert isinstance(error, RequestError)
+    return error
+
+
+def _pause(state: RetryCallState) -> float:
+    """As long as the server asked; else a quarter of a second, doubling, with jitter."""
+    backoff = math.ldexp(random.uniform(0.125, 0.25), state.attempt_number)
+    return _error_of(state).retry_after or backoff

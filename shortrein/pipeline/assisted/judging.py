@@ -1,0 +1,50 @@
+"""The judge job: does the evidence settle the customer's question, and in which words?"""
+
+from collections.abc import Mapping
+from functools import partial
+
+from shortrein.core.draft import Draft, say
+from shortrein.core.evidence import Evidence
+from shortrein.core.frozen import Frozen
+from shortrein.core.verdict import Answer
+from shortrein.models.context import numbered
+from shortrein.models.jobs import JUDGE
+from shortrein.pipeline.verifier import objection
+from shortrein.pipeline.work import Work
+
+FEWEST_WORDS = 4
+
+
+class Quote(Frozen):
+    id: str
+    words: str
+
+
+class Judgment(Frozen):
+    settled: bool
+    quotes: tuple[Quote, ...]
+
+
+async def judge(work: Work) -> Answer | None:
+    evidence = work.attempt.evidence[::-1]  # the latest lookups were made for this very question
+    by_id = numbered(evidence)
+    gate = partial(_objection, work, by_id)
+    judgment = await work.consultant.ask(JUDGE, Judgment, {"message": work.message}, gate, evidence=evidence)
+    return _answer(judgment, by_id) if judgment and judgment.settled else None
+
+
+def _objection(work: Work, by_id: Mapping[str, Evidence], judgment: Judgment) -> str | None:
+    if not judgment.settled:
+        return None
+    for quote in judgment.quotes:
+        if quote.id not in by_id:
+            return "it cites evidence that does not exist"
+        if len(quote.words.split()) < FEWEST_WORDS:
+            return f"its quotation of {quote.id} is too short to mean anything"
+    if not judgment.quotes:
+        return "it cites nothing"
+    return objection(_answer(judgment, by_id), work.attempt.evidence, work.loaded.replies.max_chars)
+
+
+def _answer(judgment: Judgment, by_id: Mapping[str, Evidence]) -> Answer:
+    return Answer(Draft.of(*(say(f"“{q.words}”", by_id[q.id].cite(q.words)) for q in judgment.quotes)))

@@ -1,0 +1,63 @@
+"""What a model's prose must pass beyond `verifier.py`: it promises nothing, and spells out no new fact."""
+
+import re
+
+from shortrein.pipeline.verifier import facts
+
+_DEEDS = (
+    r"refund|cancel|credit|reimburs|replac|exchang|resen[dt]|reship|sen[dt]|ship|dispatch|issu|process|waiv"
+    r"|approv|arrang|chang|updat|escalat|forward|pass|hand|transfer|refer|rais|notif|contact|call|email"
+    r"|appl[yi]|add|book|remov|initiat|start|open|flag|investigat|look(?:ed|ing)? into|sort|fix|ask|g[ai]ve"
+)
+_STAFF = r"colleague|agent|team|specialist|manager|supervisor|representative|someone|human|department|staff"
+_PROMISES = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        r"\b(?:I|we)(?:'ll| will| shall|(?:'m|'re| am| are) going to)(?! not\b| need\b)(?: \w+){1,2}",
+        rf"\b(?:I|we)(?:'ve|'m|'re| have| am| are)?(?: (?!not\b|cannot\b|can\b)\w+){{0,3}}? (?:{_DEEDS})\w*",
+        rf"\b(?:I|we) can(?: (?!not\b)\w+)? (?:{_DEEDS})\w*",
+        rf"\blet me (?:\w+ )?(?:{_DEEDS}|get|check|connect)\w*",
+        rf"\b(?:will|'ll|being|(?:has|have)(?: now| just)? been|is now|are now)"
+        rf"(?: be)?(?: \w+ly)? (?:{_DEEDS})\w*",
+        rf"\b(?:{_STAFF})s?(?: (?!not\b)\w+){{0,4}}?(?: will|'ll| (?:is|are) going to)(?: \w+){{1,2}}",
+        r"\byou(?:'ll| will| should| can expect to)(?: \w+ly)? (?:receive|get|hear|see|be \w+)\b",
+        r"\b(?:refund|replacement|voucher|credit) is on (?:its|the) way\b|\bconsider it done\b",
+    )
+]
+_NUMBER_WORDS = """
+    two three four five six seven eight nine ten eleven twelve fourteen fifteen
+    twenty thirty forty fifty sixty seventy eighty ninety hundred thousand
+"""
+_VALUES = [*range(2, 13), 14, 15, *range(20, 101, 10), 1000]
+_NUMBERS = dict(zip(_NUMBER_WORDS.split(), map(str, _VALUES), strict=True))
+_SPELLED = re.compile(
+    rf"\b(?:{'|'.join(_NUMBERS)}|today|tonight|tomorrow|yesterday|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"|january|february|march|april|june|july|august|september|october|november|december"
+    r"|fortnight|(?:next|a|one) (?:week|month|year))\b"
+    r"|\b[a-z][\w-]*(?:\.[\w-]+)*\.[a-z]{2,}\b(?:/[^\s]*\w)?|[$€£¥₹%]",
+    re.I,
+)
+
+
+def overreach(text: str, support: str) -> str | None:
+    """How prose goes beyond the verified words that it rests on; None if no check finds that it does."""
+    text, support = _plain(text), _plain(support)
+    for promise in (match.group() for pattern in _PROMISES for match in pattern.finditer(text)):
+        if promise not in support and not _is_on_record(promise, support):
+            return f"it promises what is not happening (“{promise}”)"
+    known = {*_SPELLED.findall(support), *facts(support)}
+    for fact in _SPELLED.findall(text):
+        if fact not in known and _NUMBERS.get(fact) not in known:
+            return f"nothing that it cites supports “{fact}”"
+    return None
+
+
+def _is_on_record(promise: str, support: str) -> bool:
+    """ "Has been cancelled" is a fact where the records say "is cancelled"; "can be cancelled" is not one."""
+    deed = re.escape(promise.rpartition(" ")[2])
+    is_past = promise.startswith(("has ", "have "))
+    return is_past and re.search(rf"\b(?:is|are|was|were|(?<!not )been|marked) {deed}\b", support) is not None
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.lower().replace("’", "'").split())
