@@ -35,6 +35,7 @@ class Line:
     journal: Journal
     ticket_id: str
     calls: int = 0
+    last_error: RequestError | None = None
     opened_at: float = field(default_factory=time.monotonic)
 
     async def ask(self, tier: Tier, request: Request, on_failure: OnFailure) -> Heard | str:
@@ -112,6 +113,7 @@ class Line:
                 limits = self.cascade.settings.limits
                 completion = await self.meter.send(tier, request, limits, self.ticket_id, native=native)
             except RequestError as error:
+                self.last_error = error
                 on_failure(error, ms_since(started))
                 raise
             current.set_attribute("gen_ai.usage.input_tokens", completion.input_tokens)

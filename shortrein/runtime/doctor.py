@@ -1,0 +1,80 @@
+"""Trying each part that a desk depends on. One broken part does not hide the others."""
+
+from collections.abc import AsyncIterator
+from typing import Any
+
+import anyio
+
+from shortrein.core.errors import ShortreinError
+from shortrein.core.frozen import Frozen
+from shortrein.desk.config import Config
+from shortrein.desk.loader import load_desk, load_models
+from shortrein.models.checkup import check_tier
+from shortrein.models.meter import Meter
+from shortrein.store import spending
+from shortrein.store.database import Database
+from shortrein.tools.tool import Tool
+
+
+class Finding(Frozen):
+    part: str
+    ok: bool
+    detail: str
+
+
+async def examine(config: Config) -> AsyncIterator[Finding]:
+    database = None
+    try:
+        database = Database.open(config.database_url)
+        await database.write(spending.spent_today)
+        yield Finding(part="database", ok=True, detail=f"{config.database_url} is up to date and writable.")
+    except ShortreinError as error:
+        database = None
+        yield Finding(part="database", ok=False, detail=str(error))
+    async for finding in _desk(config):
+        yield finding
+    async for finding in _models(config, database):
+        yield finding
+    if database:
+        database.close()
+
+
+async def _desk(config: Config) -> AsyncIterator[Finding]:
+    try:
+        loaded = load_desk(config)
+    except ShortreinError as error:
+        yield Finding(part="desk", ok=False, detail=str(error))
+        return
+    yield Finding(
+        part="desk", ok=True, detail=f"{loaded.desk.name} loads, as bundle {loaded.bundle.hash[:12]}."
+    )
+    for tool in loaded.desk.tools:
+        problem = await _problem_with(tool, loaded.budget.tool_seconds)
+        yield Finding(part=f"tool {tool.name}", ok=not problem, detail=problem or "Its source answers.")
+
+
+async def _problem_with(tool: Tool[Any, Any], seconds: float) -> str | None:
+    with anyio.move_on_after(seconds):
+        try:
+            failure = await anyio.to_thread.run_sync(tool.health, abandon_on_cancel=True)
+        except Exception as error:
+            return f"Its check raised {type(error).__name__}: {error}"
+        return failure.reason if failure else None
+    return f"Its source did not answer within {seconds:g} s."
+
+
+async def _models(config: Config, database: Database | None) -> AsyncIterator[Finding]:
+    try:
+        cascade = load_models(config)
+    except ShortreinError as error:
+        yield Finding(part="models", ok=False, detail=str(error))
+        return
+    if cascade is None:
+        yield Finding(part="models", ok=True, detail="None is configured; the desk runs without them.")
+        return
+    for name in cascade.names:
+        ok, detail = await check_tier(cascade, name, Meter(database))
+        yield Finding(part=f"tier {name}", ok=ok, detail=detail)
+    if database:
+        spent, cap = await database.read(spending.spent_today), cascade.settings.limits.day_dollars
+        yield Finding(part="spending", ok=True, detail=f"${spent:.4f} of today's ${cap:g} is spent.")
