@@ -12,9 +12,12 @@ from shortrein.core.plan import Subtask
 from shortrein.core.result import Failed, Found, Nothing, Result
 from shortrein.core.ticket import Ticket
 from shortrein.core.verdict import Answer, Ask, Escalate, Ignore, Propose, Verdict, Withdraw
+from shortrein.desk.assistance import Assistance
 from shortrein.desk.definition import Case, Desk
 from shortrein.desk.kit import Kit
 from shortrein.files.records import read_records
+from shortrein.models.grounding import stands_in
+from shortrein.models.job import Job
 from shortrein.routing.rules import Rule
 from shortrein.sources.documents import Documents, Passage
 from shortrein.tools.contract import Contract
@@ -27,6 +30,7 @@ __all__ = [
     "ActionData",
     "Answer",
     "Ask",
+    "Assistance",
     "Case",
     "Citation",
     "Classification",
@@ -44,6 +48,7 @@ __all__ = [
     "Found",
     "Frozen",
     "Ignore",
+    "Job",
     "Kit",
     "Money",
     "Nothing",
@@ -66,5 +71,6 @@ __all__ = [
     "Withdraw",
     "read_records",
     "say",
+    "stands_in",
     "worker",
 ]

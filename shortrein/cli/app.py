@@ -30,6 +30,7 @@ COMMANDS = {
     "backup": ("backup:backup", "Copy the database to one file."),
     "restore": ("backup:restore", "Fill an empty database from a backup, and start paused."),
     "lab": ("lab:app", "Find which part of a desk is at fault, and whether a change helps."),
+    "doctor": ("doctor:doctor", "Try the database, each source and each model tier."),
     "bundle": ("bundle:app", "Inspect the configuration that decides behaviour."),
 }
 for position, (name, (target, summary)) in enumerate(COMMANDS.items()):
