@@ -1,0 +1,142 @@
+"""What helpdesks have in common: people work in the same conversation, and they come first."""
+
+import hmac
+import re
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import Connection
+
+from shortrein.channels.arrival import Arrival, admit, thread_of
+from shortrein.channels.channel import Delivered, Sent, Undelivered, Withheld
+from shortrein.channels.http import CallError
+from shortrein.channels.notes import hand_over_note, withheld_note
+from shortrein.core.outcome import Status
+from shortrein.store import threads
+from shortrein.store.outbox import Message
+from shortrein.store.parcels import Parcel
+
+SIGNATURE_SECONDS = 3600
+"""How old a delivery may be. Within it a replay is harmless, since a message makes one ticket."""
+
+
+@dataclass(frozen=True)
+class Post:
+    id: int
+    by: Literal["us", "customer", "person"]
+    public: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Conversation:
+    id: int
+    posts: list[Post]
+    handed_over: bool
+    exposed: str | None = None
+    """Why a public reply would reach someone other than the sender."""
+    version: str = ""
+    tags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Received:
+    arrival: Arrival
+    handed_over: bool
+
+
+class Helpdesk(ABC):
+    """Its methods block. Those that call the helpdesk raise `CallError`."""
+
+    def __init__(self, review_link: Callable[[str | None], str | None]) -> None:
+        self._review_link = review_link
+
+    @abstractmethod
+    def is_signed(self, headers: Mapping[str, str], body: bytes) -> bool: ...
+
+    @abstractmethod
+    def receive(self, body: bytes) -> Received | None:
+        """The customer's message in a webhook, if it holds one. Raises `ValidationError` on a bad shape."""
+
+    @abstractmethod
+    def read(self, conversation: int, after: int) -> Conversation:
+        """It holds at least the posts that follow post `after`."""
+
+    @abstractmethod
+    def reply(self, conversation: Conversation, text: str, status: Status) -> None: ...
+
+    @abstractmethod
+    def hand_over(self, conversation: Conversation, note: str | None) -> None: ...
+
+    def send(self, message: Message) -> Sent:
+        route = message.parcel.route_back
+        asked = int(str(route["message"]))
+        try:
+            conversation = self.read(int(str(route["conversation"])), asked)
+            return self._send(message, conversation, [post for post in conversation.posts if post.id > asked])
+        except CallError as error:
+            return error.undelivered()
+        except (LookupError, TypeError):
+            return Undelivered("The helpdesk's answer was not in the form that it publishes.")
+
+    def _send(self, message: Message, conversation: Conversation, since: list[Post]) -> Sent:
+        parcel = message.parcel
+        if parcel.kind == "note":
+            self._note(conversation, hand_over_note(parcel, self._review_link(parcel.review_id)), since)
+            return Delivered()
+        text = _inert(parcel.outcome.reply or "")
+        # There is no idempotency key, so after a try that may have arrived, we look for it.
+        if message.attempts > 1 and _is_posted(text, [post for post in since if post.public]):
+            return Delivered()
+        if reason := _why_withhold(parcel, conversation, since):
+            self._note(conversation, withheld_note(parcel, reason), since)
+            return Withheld(reason)
+        self.reply(conversation, text, parcel.outcome.status)
+        return Delivered()
+
+    def _note(self, conversation: Conversation, note: str, since: list[Post]) -> None:
+        self.hand_over(conversation, None if _is_posted(note, since) else _inert(note))
+
+
+def take(connection: Connection, received: Received) -> str | None:
+    """Store a customer's message as a ticket, unless people have the conversation. Returns the ticket's id."""
+    arrival = received.arrival
+    # A repeat is told by its id alone: the helpdesk may say something else about its sender by now.
+    if stored := threads.find(connection, arrival.origin.source, arrival.submission.external_id):
+        return stored.id
+    # While an action waits we go on listening, since the customer may withdraw it.
+    waiting = (Status.NEEDS_APPROVAL, Status.ACTING)
+    if received.handed_over and not any(one.status in waiting for one in thread_of(connection, arrival)):
+        return None
+    return admit(connection, arrival).outcome.id
+
+
+def signature_holds(expected: str, given: str, signed_at: float) -> bool:
+    fresh = abs(time.time() - signed_at) <= SIGNATURE_SECONDS
+    return hmac.compare_digest(expected.encode(), given.encode()) and fresh
+
+
+def _why_withhold(parcel: Parcel, conversation: Conversation, since: list[Post]) -> str | None:
+    if any(post.by == "person" and post.public for post in since):
+        return "A person has replied meanwhile."
+    # A resolved ticket's reply was written or approved by a reviewer, after our own hand-over.
+    if conversation.handed_over and parcel.outcome.status is not Status.RESOLVED:
+        return "A person has taken the conversation."
+    return conversation.exposed
+
+
+def _is_posted(text: str, posts: list[Post]) -> bool:
+    """Helpdesks change spacing and markup, so only the words are compared."""
+    return any(post.by == "us" and _words(post.text) == _words(text) for post in posts)
+
+
+def _words(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text)
+
+
+def _inert(text: str) -> str:
+    """Both helpdesks fill in Liquid templates in what we post, and Chatwoot acts on mention links."""
+    return re.sub(r"\{(?=[{%])", "{ ", text).replace("mention://", "mention: //")

@@ -1,0 +1,74 @@
+"""From a mail to a ticket. Every mail makes one, whatever is wrong with it."""
+
+import hashlib
+import re
+
+from pydantic import JsonValue
+
+from shortrein.channels.arrival import Arrival
+from shortrein.channels.mail.automatic import why_automatic
+from shortrein.channels.mail.checks import why_unverified
+from shortrein.core.ticket import Origin, Submission
+from shortrein.files.mail import Mail
+from shortrein.files.quoting import new_text
+
+NOBODY = "unknown@sender.invalid"
+MAX_BODY_CHARACTERS = 100_000
+MAX_REFERENCES = 20
+OUR_MESSAGE_ID = re.compile(r"<(m_[0-9a-f]+)\.(t_[0-9a-f]+)@")
+"""It holds the outbox key and the ticket's id, so answers and bounces find their way without a lookup."""
+
+_UNATTENDED = re.compile(r"(^|[.+_-])(no|do[._-]?not)[._-]?reply[\w.+-]*@")
+
+
+def arrival_of(mail: Mail, way_in: Origin, ours: str | None = None, checked_by: str | None = None) -> Arrival:
+    """`way_in` gives the source and the channel, and any reason known already why a person must take it."""
+    sender = mail.senders[0] if mail.senders else NOBODY
+    body, unreadable = _body(mail)
+    automatic, unverified = why_automatic(mail, ours), why_unverified(mail, checked_by)
+    own_id = mail.message_ids("Message-ID")[:1]
+    references = _references(mail)
+    submission = Submission(
+        external_id=own_id[0] if own_id else f"sha256:{hashlib.sha256(mail.raw).hexdigest()[:32]}",
+        sender=sender,
+        subject=mail.subject[:1000],
+        body=body,
+    )
+    doubt = f"The sender may be forged: {unverified}." if unverified else None
+    thread: list[JsonValue] = [*references, *own_id]
+    found = {
+        "channel": None if automatic or sender in (NOBODY, ours) else way_in.channel,
+        "route_back": {"references": thread},
+        "automatic": automatic,
+        "unverified": unverified,
+        "for_person": way_in.for_person or doubt or _why_unattended(sender, ours) or unreadable,
+    }
+    tickets = [ours_[2] for ours_ in map(OUR_MESSAGE_ID.match, references) if ours_]
+    return Arrival(submission, way_in.model_copy(update=found), (*references, *tickets), mail.raw)
+
+
+def _body(mail: Mail) -> tuple[str, str | None]:
+    """The customer's new words, and why they are not enough to decide on."""
+    words = new_text(mail.text)
+    if len(words) > MAX_BODY_CHARACTERS:
+        return words[:MAX_BODY_CHARACTERS], f"The message is over {MAX_BODY_CHARACTERS:,} characters long."
+    if words:
+        return words, None
+    if mail.text:
+        return mail.text[:MAX_BODY_CHARACTERS], "The message only quotes or forwards another."
+    if mail.files:
+        names = ", ".join(about.name for about, _ in mail.files[:20])
+        return f"(No text. Attached: {names})", "The message has attachments and no text."
+    return (mail.subject[:1000], None) if mail.subject else ("(No text.)", "The message is empty.")
+
+
+def _references(mail: Mail) -> list[str]:
+    """Oldest first. Of a long chain, the start and the end are kept."""
+    chain = list(dict.fromkeys(mail.message_ids("References") + mail.message_ids("In-Reply-To")))
+    return chain[:1] + chain[1:][-MAX_REFERENCES:]
+
+
+def _why_unattended(sender: str, ours: str | None) -> str | None:
+    if sender == ours or _UNATTENDED.search(sender):
+        return "A reply to its From address would reach no customer; it may have come from a web form."
+    return None
