@@ -10,7 +10,6 @@ from shortrein.channels.arrival import Arrival
 from shortrein.channels.helpdesk import Conversation, Helpdesk, Post, Received, signature_holds
 from shortrein.channels.http import Remote
 from shortrein.channels.settings import ChatwootSettings, secret
-from shortrein.core.outcome import Status
 from shortrein.core.ticket import Origin, Submission, address_in
 
 _OUTGOING = 1
@@ -66,7 +65,7 @@ class Chatwoot(Helpdesk):
         posts = [_post(message) for message in page["payload"]]
         return Conversation(conversation, posts, handed_over=about["status"] != "pending")
 
-    def reply(self, conversation: Conversation, text: str, status: Status) -> None:
+    def reply(self, conversation: Conversation, text: str) -> None:
         self._write(conversation, text, private=False)
 
     def hand_over(self, conversation: Conversation, note: str | None) -> None:

@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from shortrein.channels.arrival import Arrival, admit, thread_of
 from shortrein.channels.channel import Delivered, Sent, Undelivered, Withheld
 from shortrein.channels.http import CallError
-from shortrein.channels.notes import hand_over_note, withheld_note
+from shortrein.channels.notes import hand_over_note, review_line, withheld_note
 from shortrein.core.outcome import Status
 from shortrein.store import threads
 from shortrein.store.outbox import Message
@@ -66,7 +66,7 @@ class Helpdesk(ABC):
         """It holds at least the posts that follow post `after`."""
 
     @abstractmethod
-    def reply(self, conversation: Conversation, text: str, status: Status) -> None: ...
+    def reply(self, conversation: Conversation, text: str) -> None: ...
 
     @abstractmethod
     def hand_over(self, conversation: Conversation, note: str | None) -> None: ...
@@ -94,7 +94,7 @@ class Helpdesk(ABC):
         if reason := _why_withhold(parcel, conversation, since):
             self._note(conversation, withheld_note(parcel, reason), since)
             return Withheld(reason)
-        self.reply(conversation, text, parcel.outcome.status)
+        self.reply(conversation, text)
         return Delivered()
 
     def _note(self, conversation: Conversation, note: str, since: list[Post]) -> None:
@@ -102,7 +102,7 @@ class Helpdesk(ABC):
 
 
 def take(connection: Connection, received: Received) -> str | None:
-    """Store a customer's message as a ticket, unless people have the conversation. Returns the ticket's id."""
+    """Store a customer's message, unless people have the conversation. Returns the ticket's id."""
     arrival = received.arrival
     # A repeat is told by its id alone: the helpdesk may say something else about its sender by now.
     if stored := threads.find(connection, arrival.origin.source, arrival.submission.external_id):
@@ -122,8 +122,11 @@ def signature_holds(expected: str, given: str, signed_at: float) -> bool:
 def _why_withhold(parcel: Parcel, conversation: Conversation, since: list[Post]) -> str | None:
     if any(post.by == "person" and post.public for post in since):
         return "A person has replied meanwhile."
-    # A resolved ticket's reply was written or approved by a reviewer, after our own hand-over.
-    if conversation.handed_over and parcel.outcome.status is not Status.RESOLVED:
+    # A reply that follows our own hand-over of this ticket is one that a reviewer wrote or approved.
+    reviewed = parcel.outcome.status is Status.RESOLVED or any(
+        post.by == "us" and _words(review_line(parcel)) in _words(post.text) for post in since
+    )
+    if conversation.handed_over and not reviewed:
         return "A person has taken the conversation."
     return conversation.exposed
 

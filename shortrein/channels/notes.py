@@ -15,7 +15,11 @@ def hand_over_note(parcel: Parcel, link: str | None) -> str:
     parts = [f"{'Urgent. ' if parcel.urgent else ''}{need}: {outcome.reason}"]
     if doubt := parcel.route_back.get("unverified"):
         parts.append(f"No account was looked at: {doubt}.")
-    return "\n\n".join([*parts, *_evidence(outcome), f"Review: {link or parcel.review_id}"])
+    return "\n\n".join([*parts, *_evidence(outcome), f"{review_line(parcel)} {link or parcel.review_id}"])
+
+
+def review_line(parcel: Parcel) -> str:
+    return f"Review of {parcel.outcome.id}:"
 
 
 def withheld_note(parcel: Parcel, reason: str) -> str:

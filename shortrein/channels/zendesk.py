@@ -13,7 +13,6 @@ from shortrein.channels.arrival import Arrival
 from shortrein.channels.helpdesk import Conversation, Helpdesk, Post, Received, signature_holds
 from shortrein.channels.http import CallError, Remote
 from shortrein.channels.settings import ZendeskSettings, secret
-from shortrein.core.outcome import Status
 from shortrein.core.ticket import Origin, Submission, address_in
 
 HANDED_OVER = "shortrein_handed_over"
@@ -75,7 +74,7 @@ class Zendesk(Helpdesk):
         exposed = "It would also reach someone other than the sender." if shared else None
         return Conversation(conversation, posts, taken, exposed, ticket["updated_at"], tuple(ticket["tags"]))
 
-    def reply(self, conversation: Conversation, text: str, status: Status) -> None:
+    def reply(self, conversation: Conversation, text: str) -> None:
         self._update(conversation, {"comment": {"body": text, "public": True}, "status": "pending"})
 
     def hand_over(self, conversation: Conversation, note: str | None) -> None:

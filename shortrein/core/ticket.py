@@ -12,6 +12,9 @@ from shortrein.core.frozen import Frozen
 from shortrein.core.hashing import digest
 from shortrein.core.text import Text, storable
 
+MAX_BATCH = 500
+"""The most submissions in one request."""
+
 _ADDRESS = re.compile(r"[^@\s<>,]+@[^@\s<>,]+")
 
 _PLAIN_ADDRESS = re.compile(r"[\w.+-]+@[\w.-]+")

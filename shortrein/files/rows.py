@@ -11,7 +11,7 @@ from shortrein.files.json_rows import json_rows
 from shortrein.files.row import BadRow, Row
 from shortrein.files.text import decode, open_bytes
 
-__all__ = ["TABLE_SUFFIXES", "BadRow", "Row", "read_rows", "suffix_of"]
+__all__ = ["TABLE_SUFFIXES", "BadRow", "Row", "format_of", "read_rows", "suffix_of"]
 
 Format = Literal["delimited", "json", "workbook"]
 
@@ -23,7 +23,7 @@ def read_rows(path: Path, expect: Collection[str] = (), sheet: str | None = None
 
     `expect` names columns that the caller hopes for. They show where the header is, and which sheet is meant.
     """
-    match _format(path):
+    match format_of(path):
         case "workbook":
             from shortrein.files.workbook import workbook_rows
 
@@ -40,7 +40,7 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _format(path: Path) -> Format:
+def format_of(path: Path) -> Format:
     with open_bytes(path) as file:
         start = file.read(4096)
     suffix = suffix_of(path)

@@ -13,6 +13,7 @@ from shortrein.runtime.service import Service
 from shortrein.store import decisions, outbox
 from shortrein.store.outbox import Message
 from shortrein.telemetry.logs import log, log_failure
+from shortrein.telemetry.spans import span
 
 MAX_TRIES = 10
 LONGEST_WAIT_SECONDS = 4 * 3600
@@ -60,7 +61,8 @@ async def _empty(service: Service, channel: str) -> None:
 
 async def _send(service: Service, message: Message) -> Sent:
     try:
-        result = await anyio.to_thread.run_sync(service.channels[message.channel].send, message)
+        with span("deliver", ticket=message.parcel.outcome.id, channel=message.channel):
+            result = await anyio.to_thread.run_sync(service.channels[message.channel].send, message)
     except Exception as error:
         log_failure(f"Message {message.key} was not sent", error)
         return Undelivered(f"The channel raised {type(error).__name__}.")

@@ -3,17 +3,35 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from pydantic import Field, SkipValidation, ValidationError
 
-from shortrein.core.errors import NotFoundError
+from shortrein.core.errors import ConflictError, InputError, NotFoundError, ShortreinError
+from shortrein.core.frozen import Frozen
 from shortrein.core.outcome import Outcome
-from shortrein.core.ticket import Origin, Submission
-from shortrein.store import tickets
+from shortrein.core.text import Text
+from shortrein.core.ticket import MAX_BATCH, Origin, Submission
+from shortrein.core.validation import explain
+from shortrein.store import intake, tickets
 from shortrein.store.keys import Caller
 from shortrein.web.auth import AnyCaller, TheService
 
 router = APIRouter(tags=["tickets"])
 
 MAX_WAIT_SECONDS = 120
+
+
+class Batch(Frozen):
+    tickets: list[SkipValidation[Submission]] = Field(max_length=MAX_BATCH)
+
+
+class BatchItem(Frozen):
+    status: int = Field(description="What the ticket would have got alone: 202, 200, 409 or 422.")
+    outcome: Outcome | None
+    detail: Text | None = Field(description="Why it was refused.")
+
+
+class BatchResult(Frozen):
+    items: list[BatchItem]
 
 
 def source_of(caller: Caller) -> str:
@@ -31,6 +49,19 @@ async def submit_ticket(
     return accepted.outcome
 
 
+@router.post("/tickets/batch")
+async def submit_batch(batch: Batch, caller: AnyCaller, service: TheService) -> BatchResult:
+    """An item for each ticket, in order. A refused ticket does not stop the others."""
+    origin = Origin(source=source_of(caller))
+    checked = [_checked(ticket) for ticket in batch.tickets]
+    valid = [(ticket, origin) for ticket in checked if isinstance(ticket, Submission)]
+    accepted = iter(await service.database.write(intake.accept_many, valid) if valid else ())
+    service.work.ring()
+    return BatchResult(
+        items=[_item(next(accepted) if isinstance(one, Submission) else one) for one in checked]
+    )
+
+
 @router.get("/tickets/{id}")
 async def get_ticket(
     id: str,
@@ -45,3 +76,18 @@ async def get_ticket(
     if wait and record.outcome.status.in_motion:
         return (await service.settled([id], min(wait, MAX_WAIT_SECONDS)))[0]
     return record.outcome
+
+
+def _checked(ticket: object) -> Submission | InputError:
+    try:
+        return Submission.model_validate(ticket)
+    except ValidationError as error:
+        return InputError(f"{explain(error.errors())}.")
+
+
+def _item(result: intake.Accepted | ShortreinError) -> BatchItem:
+    if isinstance(result, intake.Accepted):
+        return BatchItem(status=200 if result.repeat else 202, outcome=result.outcome, detail=None)
+    return BatchItem(
+        status=409 if isinstance(result, ConflictError) else 422, outcome=None, detail=str(result)
+    )

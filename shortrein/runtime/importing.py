@@ -1,0 +1,69 @@
+"""Deciding the tickets in files, a chunk at a time, so that memory does not grow with the files."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from anyio.to_thread import run_sync
+
+from shortrein.channels.arrival import Admitted, admit_all
+from shortrein.channels.exports import Entry
+from shortrein.core.outcome import Outcome
+from shortrein.core.ticket import Submission
+from shortrein.files.row import BadRow
+from shortrein.runtime.runner import running
+from shortrein.runtime.service import Service
+
+CHUNK_TICKETS = 250
+CHUNK_BYTES = 16 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Imported:
+    place: str
+    submission: Submission
+    outcome: Outcome
+    repeat: bool
+    shares_its_id: bool
+
+
+async def import_tickets(
+    service: Service, entries: Iterator[Entry], report: Callable[[Imported | BadRow], None]
+) -> None:
+    """Reports every entry, in order. It delivers nothing, not even what others have left in the outbox."""
+    async with running(replace(service, channels={})):
+        current = await _accept(service, entries)
+        while current:
+            following = await _accept(service, entries)  # so that the runner never waits for us
+            ids = [one.outcome.id for one in current if isinstance(one, Imported)]
+            outcomes = iter(await service.settled(ids, math.inf))
+            for one in current:
+                report(replace(one, outcome=next(outcomes)) if isinstance(one, Imported) else one)
+            current = following
+
+
+async def _accept(service: Service, entries: Iterator[Entry]) -> list[Imported | BadRow]:
+    chunk = await run_sync(_next_chunk, entries)
+    arrivals = [entry[1] for entry in chunk if not isinstance(entry, BadRow)]
+    results = iter(await service.database.write(admit_all, arrivals) if arrivals else ())
+    service.work.ring()
+    accepted: list[Imported | BadRow] = []
+    for entry in chunk:
+        if isinstance(entry, BadRow):
+            accepted.append(entry)
+        elif isinstance(result := next(results), Admitted):
+            place, submission = entry[0], entry[1].submission
+            accepted.append(Imported(place, submission, result.outcome, result.repeat, result.shares_its_id))
+        else:
+            accepted.append(BadRow(entry[0], str(result)))
+    return accepted
+
+
+def _next_chunk(entries: Iterator[Entry]) -> list[Entry]:
+    chunk, size = [], 0
+    for entry in entries:
+        chunk.append(entry)
+        size += 0 if isinstance(entry, BadRow) else len(entry[1].raw or entry[1].submission.body)
+        if len(chunk) == CHUNK_TICKETS or size > CHUNK_BYTES:
+            break
+    return chunk
