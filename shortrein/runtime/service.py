@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from typing import Self
 
 import anyio
+from sqlalchemy import URL
 
 from shortrein.channels.channel import Channel
+from shortrein.channels.setup import open_channels
 from shortrein.core.outcome import Outcome
 from shortrein.core.ticket import Origin, Submission
 from shortrein.desk.config import Config
@@ -33,14 +35,15 @@ class Service:
     """Rung when an outcome has changed."""
 
     @classmethod
-    def open(cls, config: Config) -> Self:
+    def open(cls, config: Config, database_url: URL | None = None) -> Self:
+        """`database_url` stands in for the desk's own database."""
         start_telemetry(config.section("telemetry", TelemetrySettings))
         settings = config.section("runner", RunnerSettings)
         loaded = with_chosen_executor(load_desk(config))
-        database = Database.open(config.database_url)
+        database = Database.open(database_url or config.database_url)
         with database.writing() as connection:
             bundles.remember(connection, loaded.bundle.hash, loaded.bundle.manifest)
-        return cls(loaded, database, settings, ReviewSettings.of(loaded))
+        return cls(loaded, database, settings, ReviewSettings.of(loaded), open_channels(config, database))
 
     async def submit(self, submission: Submission, origin: Origin) -> intake.Accepted:
         """Returns once the ticket is durable."""

@@ -6,15 +6,19 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
+from shortrein.channels.setup import require_secrets
+from shortrein.runtime.mailroom import collect
 from shortrein.runtime.runner import running
 from shortrein.runtime.service import Service
-from shortrein.web import health, limits, problems, reviews, tickets
+from shortrein.web import health, hooks, limits, problems, reviews, tickets
 
 
 def create_app(service: Service, *, deciding: bool = True) -> FastAPI:
+    require_secrets(service.loaded.config)
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with running(service, deciding=deciding):
+        async with running(service, collect, deciding=deciding):
             yield
 
     # The stock documentation pages load scripts from a CDN.
@@ -27,4 +31,5 @@ def create_app(service: Service, *, deciding: bool = True) -> FastAPI:
     app.include_router(health.router)
     app.include_router(tickets.router, prefix="/v1", responses=problems.RESPONSES)
     app.include_router(reviews.router, prefix="/v1", responses=problems.RESPONSES)
+    app.include_router(hooks.router, responses=problems.RESPONSES)
     return app
