@@ -2,20 +2,16 @@
 
 from functools import partial
 
-from catalog.get_account_graph import GetAccountGraph
-from catalog.get_order import GetOrder
-from catalog.query_warehouse import QueryWarehouse
-from catalog.search_policies import SearchPolicies
-from catalog.shop.database import Shop
-from catalog.shop.executor import SqlExecutor
-from catalog.shop.settings import ShopSettings
+from catalog.wiring import open_catalog
 from contracts.categories import Intent
+from flows.assisted.assistance import ASSISTANCE
+from flows.assisted.extraction import with_extraction
 from flows.brief import Brief, restate
 from flows.drafting import draft
 from flows.planning import plan
 from flows.rules import RULES
 from flows.understanding import understand
-from shortrein import Desk, Documents, Kit
+from shortrein import Desk, Kit
 from workers.account_lookup import account_lookup
 from workers.order_lookup import order_lookup
 from workers.payment_lookup import payment_lookup
@@ -25,20 +21,19 @@ from workers.stock_lookup import stock_lookup
 
 
 def build(kit: Kit) -> Desk[Brief]:
-    settings = kit.section("shop", ShopSettings)
-    shop = Shop(kit.url(settings.database_url, "shop.database_url"), kit.path(settings.tables))
-    policies = Documents(kit.path(settings.policies), kit.encoder)
+    catalog = open_catalog(kit)
     return Desk(
         name="shop",
         intents={intent: intent.category for intent in Intent},
         rules=RULES,
-        tools=[SearchPolicies(policies), QueryWarehouse(shop), GetAccountGraph(shop), GetOrder(shop)],
+        tools=catalog.tools,
         workers=[order_lookup, payment_lookup, stock_lookup, policy_lookup, account_lookup, research],
-        identify=shop.identify,
-        understand=understand,
+        identify=catalog.identify,
+        understand=with_extraction(understand),
+        assistance=ASSISTANCE,
         plan=plan,
-        draft=partial(draft, settings.terms),
+        draft=partial(draft, catalog.terms),
         restate=restate,
-        executor=SqlExecutor(shop, settings.terms),
-        terms=settings.terms.model_dump(mode="json"),
+        executor=catalog.executor,
+        terms=catalog.terms.model_dump(mode="json"),
     )
