@@ -17,6 +17,7 @@ from shortrein.desk.assistance import Assistance
 from shortrein.models.job import Job
 from shortrein.models.jobs import TICKET_JOBS
 from shortrein.models.quiz import Quiz
+from shortrein.routing.reading import new_text
 from shortrein.routing.router import Router
 from shortrein.routing.rules import Rule
 from shortrein.tools.tool import Tool
@@ -38,8 +39,8 @@ class Case:
     _router: Router
 
     def read(self, subject: str, text: str) -> Classification:
-        """What the classifier makes of other words, such as an earlier turn."""
-        return self._router.classify(subject, text)
+        """What the classifier makes of other words, such as an earlier turn, without what they quote."""
+        return self._router.classify(subject, new_text(text))
 
     def classify(self, text: str) -> Part:
         """What the classifier makes of one clause."""
