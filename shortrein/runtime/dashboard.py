@@ -2,9 +2,8 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import date
-from decimal import Decimal
 
 from sqlalchemy import Connection
 
@@ -70,7 +69,7 @@ def dashboard(connection: Connection, settings: ReviewSettings, length: int) -> 
         backlog=statistics.backlog(connection, settings.hours_allowed),
         backlog_ages=statistics.backlog_ages(connection),
         model_cost=sum(cost for day in days for cost in day.model_cost.values()),
-        refunds=_totals(refund for day in days for refund in day.refunds),
+        refunds=statistics.totals(refund for day in days for refund in day.refunds),
         unanswered=[Question(ticket_id=ticket_id, text=text) for ticket_id, text in unanswered],
     )
 
@@ -112,10 +111,3 @@ def _automation(rows: Sequence[Volume]) -> Rate:
 
 def _pooled(rates: Sequence[Rate]) -> Rate:
     return Rate(count=sum(rate.count for rate in rates), total=sum(rate.total for rate in rates))
-
-
-def _totals(amounts: Iterable[Money]) -> list[Money]:
-    totals: dict[str, Decimal] = {}
-    for money in amounts:
-        totals[money.currency] = totals.get(money.currency, 0) + money.amount
-    return [Money.of(total, currency) for currency, total in totals.items()]

@@ -11,10 +11,12 @@ from shortrein.core.review import Review
 from shortrein.core.ticket import Ticket
 from shortrein.core.verdict import Propose
 from shortrein.pipeline.verifier import whole_reply
-from shortrein.store import actions, conversations, listing, reviews, spot_checks, tickets
+from shortrein.store import actions, conversations, listing, originals, outbox, reviews, spot_checks, tickets
 from shortrein.store.actions import Approved
 from shortrein.store.erasure import ERASED
 from shortrein.store.listing import ListedTicket
+from shortrein.store.originals import Original
+from shortrein.store.outbox import Delivery
 from shortrein.store.spot_checks import SpotCheck
 
 
@@ -37,6 +39,8 @@ class Dossier(Frozen):
     reviews: list[Review]
     actions: list[Approved]
     spot_check: SpotCheck | None
+    original: Original | None
+    deliveries: list[Delivery]
     other_tickets: list[ListedTicket]
     """The same sender's latest, outside this conversation."""
 
@@ -64,6 +68,8 @@ def dossier(connection: Connection, ticket_id: str) -> Dossier:
         reviews=history,
         actions=actions.of_ticket(connection, ticket_id),
         spot_check=spot_checks.of_ticket(connection, ticket_id),
+        original=originals.get(connection, ticket_id),
+        deliveries=outbox.for_ticket(connection, ticket_id),
         other_tickets=[other for other in theirs if other.id not in thread],
     )
 

@@ -1,6 +1,7 @@
 """The counts behind the dashboard. Days are UTC."""
 
 from collections import Counter
+from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -39,7 +40,6 @@ class Backlog(Frozen):
     open: int
     urgent: int
     overdue: int
-    spot_checks: int
 
 
 class Watch(Frozen):
@@ -100,14 +100,20 @@ def confusion(connection: Connection, since: float) -> dict[str, dict[str, int]]
     return counts
 
 
+def waiting(connection: Connection) -> tuple[int, int]:
+    """How many reviews, and how many spot checks. Only indexes are read."""
+    counts = [select(func.count()).where(condition).scalar_subquery() for condition in (OPEN, WAITING)]
+    row = connection.execute(select(*counts)).one()
+    return row[0], row[1]
+
+
 def backlog(connection: Connection, hours: tuple[float, float]) -> Backlog:
     """`hours` says when an ordinary and an urgent review are overdue."""
     allowed = case((reviews.c.urgent, hours[1] * HOUR), else_=hours[0] * HOUR)
     late = reviews.c.opened_at < now() - allowed
     counts = select(func.count(), func.count().filter(reviews.c.urgent), func.count().filter(late))
     total, urgent, overdue = connection.execute(counts.where(OPEN)).one()
-    checks = connection.execute(select(func.count()).where(WAITING)).scalar_one()
-    return Backlog(open=total, urgent=urgent, overdue=overdue, spot_checks=checks)
+    return Backlog(open=total, urgent=urgent, overdue=overdue)
 
 
 def backlog_ages(connection: Connection) -> dict[str, int]:
@@ -120,14 +126,21 @@ def backlog_ages(connection: Connection) -> dict[str, int]:
 def refunds(connection: Connection, since: float) -> dict[date, list[Money]]:
     """What was refunded and read back each day: a total for each currency."""
     query = select(actions.c.updated_at, actions.c.proposal["refund"])
-    totals: dict[date, dict[str, Decimal]] = {}
+    paid: dict[date, list[Money]] = {}
     for at, refund in connection.execute(
         query.where(actions.c.state == "done", actions.c.updated_at >= since)
     ):
         if refund:
-            day = totals.setdefault(moment(at).date(), {})
-            day[refund["currency"]] = day.get(refund["currency"], 0) + Decimal(refund["amount"])
-    return {day: [Money.of(total, name) for name, total in sums.items()] for day, sums in totals.items()}
+            paid.setdefault(moment(at).date(), []).append(Money(**refund))
+    return {day: totals(amounts) for day, amounts in paid.items()}
+
+
+def totals(amounts: Iterable[Money]) -> list[Money]:
+    """A sum for each currency."""
+    sums: dict[str, Decimal] = {}
+    for money in amounts:
+        sums[money.currency] = sums.get(money.currency, 0) + money.amount
+    return [Money.of(amount, currency) for currency, amount in sums.items()]
 
 
 def causes(connection: Connection, since: float) -> dict[str, int]:

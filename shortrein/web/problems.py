@@ -51,10 +51,14 @@ def problem(
     return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
 
 
+def status_of(error: errors.ShortreinError) -> int:
+    return next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 500)
+
+
 def install(app: FastAPI) -> None:
     @app.exception_handler(errors.ShortreinError)
     async def ours(_: Request, error: errors.ShortreinError) -> JSONResponse:
-        status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 500)
+        status = status_of(error)
         return problem(status, str(error), error.code, {"Retry-After": "2"} if status == 503 else None)
 
     @app.exception_handler(RequestValidationError)

@@ -1,0 +1,110 @@
+// Keyboard shortcuts and small comforts. Every page also works without this script.
+"use strict";
+
+const root = document.documentElement;
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const typing = (element) => element.matches("textarea, select, input:not([type=checkbox])");
+
+if (localStorage.theme) root.dataset.theme = localStorage.theme;
+
+function switchTheme() {
+  const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  root.dataset.theme = localStorage.theme = dark ? "light" : "dark";
+}
+
+function moveInList(step) {
+  const rows = all("a.row");
+  const at = rows.indexOf(document.activeElement) + step;
+  rows[Math.min(Math.max(at, 0), rows.length - 1)]?.focus();
+}
+
+// A key never decides anything alone: it moves the focus to the button, and Enter presses that.
+function press(target) {
+  if (target.matches("summary")) {
+    target.parentElement.open = true;
+    target.parentElement.querySelector("textarea, select, button, input:not([type=hidden])").focus();
+  } else if (target.matches("input, [data-confirm]")) {
+    target.closest("details")?.setAttribute("open", "");
+    target.focus();
+  } else {
+    target.click();
+  }
+}
+
+document.addEventListener("keydown", (event) => {
+  if (typing(event.target)) {
+    if (event.key === "Escape") event.target.blur();
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.querySelector("button")?.click();
+    return;
+  }
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "j" || event.key === "k") return moveInList(event.key === "j" ? 1 : -1);
+  const target = all("[data-key]").find((element) => element.dataset.key === event.key);
+  if (target) {
+    event.preventDefault();
+    press(target);
+  }
+});
+
+document.addEventListener("click", (event) => {
+  if (event.target.closest("#theme")) switchTheme();
+  const question = event.target.closest("[data-ask]")?.dataset.ask;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+// A double click would decide once, and then show the refusal of the second try.
+let submittedAt = -Infinity;
+document.addEventListener("submit", (event) => {
+  if (event.target.method !== "post") return;
+  if (event.timeStamp - submittedAt < 3000) event.preventDefault();
+  else submittedAt = event.timeStamp;
+});
+
+// When only some actions are ticked, show the reply that will then be sent.
+function showTickedPart() {
+  const boxes = all("[data-action]");
+  if (!boxes.length) return;
+  const ticked = boxes.filter((box) => box.checked).map((box) => box.dataset.action);
+  for (const line of all("[data-actions]")) {
+    line.hidden = !line.dataset.actions.split(" ").some((action) => ticked.includes(action));
+  }
+  document.querySelector("[data-all]").hidden = ticked.length < boxes.length;
+  document.querySelector("[data-some]").hidden = ticked.length === boxes.length;
+}
+
+document.addEventListener("change", (event) => {
+  if (event.target.matches("[data-submit]")) event.target.form.requestSubmit();
+  showTickedPart();
+});
+
+async function fetchPart(id, ...request) {
+  const response = await fetch(...request);
+  return new DOMParser().parseFromString(await response.text(), "text/html").getElementById(id);
+}
+
+// Starting to type claims the review, so that a colleague does not write the same reply.
+document.addEventListener("input", async (event) => {
+  const claim = document.querySelector("#owner[data-unclaimed]");
+  if (!claim || !event.target.closest(".decision")) return;
+  delete claim.dataset.unclaimed;
+  const fresh = await fetchPart("owner", claim.action, { method: "POST", body: new URLSearchParams(new FormData(claim)) });
+  if (fresh) claim.replaceWith(fresh);
+});
+
+function keepFresh(part) {
+  if (!part?.dataset.refresh) return;
+  setTimeout(async () => {
+    const busy = () => document.hidden || part.contains(document.activeElement);
+    const fresh = busy() ? null : await fetchPart(part.id, location.href).catch(() => null);
+    if (!fresh || busy()) return keepFresh(part);
+    part.replaceWith(fresh);
+    keepFresh(fresh);
+  }, part.dataset.refresh * 1000);
+}
+
+document.addEventListener("DOMContentLoaded", () => {
+  showTickedPart();
+  keepFresh(document.querySelector("[data-refresh]"));
+  const further = document.querySelector("[data-follow]");
+  if (further) location.replace(further.href);
+});
