@@ -1,0 +1,1 @@
+"""Whether a catalogue's tools can be told apart from their descriptions."""
