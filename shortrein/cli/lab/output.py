@@ -14,6 +14,7 @@ from shortrein.lab.html import as_html
 from shortrein.lab.page import Page, Report, Table
 
 HtmlFile = Annotated[Path | None, Parameter(name="--html", help="Also write a report with charts here.")]
+Latest = Annotated[int, Parameter(name="--latest", help="How many recorded tickets to read.")]
 
 MAX_ROWS = 20
 ROWS_OF_A_LONG_TABLE = 6

@@ -17,6 +17,7 @@ from shortrein.lab.typed_files import validated
 from shortrein.models.context import tokens_in
 
 _ARGS = ("args", "parameters", "inputSchema", "inputschema", "input_schema")
+_RESULT = ("result", "outputSchema", "outputschema", "output_schema")
 
 
 class Entry(Frozen):
@@ -25,10 +26,12 @@ class Entry(Frozen):
     name: Text = Field(min_length=1)
     description: Text = ""
     args: JsonValue = Field(None, validation_alias=AliasChoices(*_ARGS))
+    result: JsonValue = Field(None, validation_alias=AliasChoices(*_RESULT))
 
     @property
     def tokens(self) -> int:
-        return tokens_in(json.dumps(self.model_dump(exclude_none=True), separators=(",", ":")))
+        offered = self.model_dump(exclude={"result"}, exclude_none=True)
+        return tokens_in(json.dumps(offered, separators=(",", ":")))
 
 
 Catalog = Sequence[Entry]

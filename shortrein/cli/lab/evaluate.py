@@ -1,0 +1,51 @@
+"""shortrein lab eval"""
+
+from pathlib import Path
+
+import anyio
+
+from shortrein.cli.lab.output import HtmlFile, Latest, present
+from shortrein.cli.options import AsJson, DeskFolder, Flag
+from shortrein.core.errors import InputError
+from shortrein.desk.config import Config
+from shortrein.desk.loader import load_desk
+from shortrein.lab.cases import desk_cases, read_cases
+from shortrein.lab.evaluation import scoring
+from shortrein.lab.history import LATEST, read_history
+from shortrein.lab.runs import on_tier, read_outcomes
+
+
+def evaluate(
+    cases: Path | None = None,
+    /,
+    *,
+    tier: str | None = None,
+    outcomes: Path | None = None,
+    recorded: Flag = False,
+    latest: Latest = LATEST,
+    desk: DeskFolder = None,
+    json: AsJson = False,
+    html: HtmlFile = None,
+) -> int:
+    """Run labelled tickets end to end, and name the part at fault for each failure.
+
+    Parameters
+    ----------
+    cases
+        Labelled tickets. Default: the desk's cases.jsonl.
+    tier
+        Give every model job to this one tier; `none` uses no model.
+    outcomes
+        Score these outcomes, from any system, instead of running the desk.
+    recorded
+        Score the desk's past tickets by what people made of them.
+    """
+    if recorded:
+        if cases or outcomes or tier:
+            raise InputError("--recorded runs nothing again, so it takes no file and no tier.")
+        return present(scoring.evaluate_history(read_history(Config.find(desk), latest)), json, html)
+    labelled = read_cases(cases) if cases else desk_cases(Config.find(desk))
+    if outcomes:
+        return present(scoring.evaluate_outcomes(labelled, read_outcomes(outcomes)), json, html)
+    loaded = load_desk(Config.find(desk))
+    return present(anyio.run(scoring.evaluate, on_tier(loaded, tier) if tier else loaded, labelled), json, html)

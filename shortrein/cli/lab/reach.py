@@ -1,0 +1,56 @@
+"""shortrein lab reach"""
+
+from pathlib import Path
+
+import anyio
+
+from shortrein.cli.lab.output import HtmlFile, Latest, present
+from shortrein.cli.options import AsJson, DeskFolder, Flag
+from shortrein.core.errors import InputError
+from shortrein.desk.config import Config
+from shortrein.desk.loader import load_desk
+from shortrein.lab.cases import desk_cases, read_cases
+from shortrein.lab.history import LATEST, read_history
+from shortrein.lab.reach import measure
+from shortrein.lab.runs import dry_runs
+from shortrein.lab.settings import LabSettings
+from shortrein.lab.tools.catalog import read_catalog
+
+
+def reach(
+    cases: Path | None = None,
+    /,
+    *,
+    catalog: Path | None = None,
+    recorded: Flag = False,
+    latest: Latest = LATEST,
+    desk: DeskFolder = None,
+    json: AsJson = False,
+    html: HtmlFile = None,
+) -> int:
+    """Check that the tools can supply the facts that right answers need, and only to their owner.
+
+    Parameters
+    ----------
+    cases
+        Labelled tickets with `facts`. Default: the desk's cases.jsonl.
+    catalog
+        Check only the schemas, of tools in MCP's JSON.
+    recorded
+        Check that the sources which past answers cited can still be reached.
+    """
+    if recorded and (cases or catalog):
+        raise InputError("--recorded works on the desk's own tickets and tools, so it takes no file.")
+    if recorded:
+        labelled = measure.cases_from(read_history(Config.find(desk), latest))
+    else:
+        labelled = read_cases(cases) if cases else desk_cases(Config.find(desk))
+    if catalog:
+        return present(measure.static_reach(read_catalog(catalog), labelled, LabSettings().pass_mark), json, html)
+    loaded = load_desk(Config.find(desk))
+
+    async def run() -> int:
+        runs = await dry_runs(loaded, [case.ticket for case in labelled])
+        return present(await measure.reach(loaded, labelled, runs), json, html)
+
+    return anyio.run(run)

@@ -1,0 +1,107 @@
+"""Labelled tickets."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from shortrein.core.action import ActionData
+from shortrein.core.errors import InputError
+from shortrein.core.frozen import Frozen
+from shortrein.core.outcome import Status
+from shortrein.core.ticket import Submission, Ticket
+from shortrein.desk.config import Config
+from shortrein.files.rows import BadRow, Row, read_rows
+from shortrein.lab.runs import ticket_from
+from shortrein.lab.settings import LabSettings
+from shortrein.lab.typed_files import validated
+
+
+def _as_list(value: object) -> object:
+    """In a spreadsheet's cell, `|` parts the items."""
+    return [part.strip() for part in value.split("|")] if isinstance(value, str) else value
+
+
+Words = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+
+
+class Fact(Frozen):
+    """Something that a right answer needs: a field of a tool's result, or a source of evidence."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    field: str = ""
+    source: str = ""
+    value: str = ""
+    """Text that it must hold. Without it, any value will do."""
+
+    @model_validator(mode="after")
+    def _names_one_thing(self) -> Self:
+        if bool(self.field) == bool(self.source):
+            raise ValueError("a fact needs either a field or a source")
+        return self
+
+    def __str__(self) -> str:
+        return f"{self.field or self.source} = {self.value}" if self.value else self.field or self.source
+
+
+class Expect(Frozen):
+    best: Annotated[tuple[Status, ...], BeforeValidator(_as_list), Field(min_length=1)]
+    category: str | None = None
+    actions: tuple[ActionData, ...] = ()
+    reply_has: Annotated[tuple[Words, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)] = ()
+    """Of each group, the reply holds at least one."""
+    reply_lacks: Words = ()
+    tools: Words = ()
+    facts: tuple[Fact, ...] = ()
+    given: Words = ()
+    """Arguments of tools that the ticket itself states."""
+
+    @property
+    def automatable(self) -> bool:
+        return Status.NEEDS_HUMAN not in self.best
+
+
+class LabelledTicket(Frozen):
+    ticket: Ticket
+    kind: str
+    expect: Expect
+
+    @property
+    def id(self) -> str:
+        return self.ticket.id
+
+
+def cases_file(config: Config) -> Path:
+    return config.path(config.section("lab", LabSettings).cases)
+
+
+def desk_cases(config: Config) -> list[LabelledTicket]:
+    if not cases_file(config).exists():
+        raise InputError(f"There is no {cases_file(config)}. Write labelled tickets there, or name a file of them.")
+    return read_cases(cases_file(config))
+
+
+def read_cases(path: Path) -> list[LabelledTicket]:
+    cases = [_case(row, number) for number, row in enumerate(read_rows(path, ("from", "body", "best")), 1)]
+    if not cases:
+        raise InputError(f"{path.name} has no tickets, so there is nothing to measure.")
+    if repeated := [name for name, count in Counter(case.id for case in cases).items() if count > 1]:
+        raise InputError(f"{path.name} has two tickets with the id {repeated[0]}. Give each its own.")
+    return cases
+
+
+def _case(row: Row | BadRow, number: int) -> LabelledTicket:
+    if isinstance(row, BadRow):
+        raise InputError(f"{row}.")
+    cells = {name: cell for name, cell in row.cells.items() if cell not in (None, "")}
+    words = {name: cells[name] for name in ("from", "subject", "body") if name in cells}
+    flat = {name: cells[name] for name in Expect.model_fields if name in cells}
+    expect = validated(cells.get("expect", flat), Expect, row.place)
+    name = str(cells.get("id", cells.get("external_id", number)))
+    return LabelledTicket(
+        ticket=ticket_from(validated(words, Submission, row.place), name),
+        kind=str(cells.get("kind", expect.category or "all")),
+        expect=expect,
+    )

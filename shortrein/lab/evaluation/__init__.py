@@ -1,0 +1,1 @@
+"""Labelled tickets, end to end."""

@@ -1,0 +1,1 @@
+"""Pass or fail for a change, against a stored baseline."""

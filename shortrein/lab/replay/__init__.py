@@ -1,0 +1,1 @@
+"""What a changed desk would have done on past tickets."""
