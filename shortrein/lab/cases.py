@@ -79,7 +79,9 @@ def cases_file(config: Config) -> Path:
 
 def desk_cases(config: Config) -> list[LabelledTicket]:
     if not cases_file(config).exists():
-        raise InputError(f"There is no {cases_file(config)}. Write labelled tickets there, or name a file of them.")
+        raise InputError(
+            f"There is no {cases_file(config)}. Write labelled tickets there, or name a file of them."
+        )
     return read_cases(cases_file(config))
 
 

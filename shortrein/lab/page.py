@@ -49,6 +49,16 @@ class Report(Frozen):
         return self.model_dump(mode="json") | said
 
 
+class Check(Frozen):
+    need: str
+    met: bool
+    found: str
+
+
+def checklist(title: str, checks: Sequence[Check]) -> Table:
+    return Table(title, [], [["ok" if check.met else "FAIL", check.need, check.found] for check in checks])
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

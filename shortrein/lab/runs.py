@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import anyio
+
 from shortrein.core.attempt import Attempt
 from shortrein.core.errors import InputError
 from shortrein.core.ids import new_id
@@ -27,8 +29,6 @@ from shortrein.runtime.settings import RunnerSettings
 from shortrein.store.database import Database
 from shortrein.telemetry.logs import log_failure
 from shortrein.tools.tool import Tool
-
-import anyio
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,9 @@ def on_tier(loaded: LoadedDesk, tier: str) -> LoadedDesk:
     return replace(loaded, models=loaded.models.only(tier))
 
 
-async def dry_runs(loaded: LoadedDesk, tickets: Sequence[Ticket], doing: str = "Deciding tickets") -> list[Run]:
+async def dry_runs(
+    loaded: LoadedDesk, tickets: Sequence[Ticket], doing: str = "Deciding tickets"
+) -> list[Run]:
     """Model calls are real, unless the desk replays a recording, and count against its spending caps."""
     seconds = loaded.config.section("runner", RunnerSettings).deadline_seconds
     with _meter(loaded) as meter:

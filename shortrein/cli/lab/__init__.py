@@ -12,6 +12,7 @@ COMMANDS = {
     "tools": ("tools:tools", "Lint descriptions, and find which tools are mistaken for which."),
     "oracle": ("oracle:oracle", "Tell whether a cascade can pay, from paired outcomes."),
     "leakage": ("leakage:leakage", "Audit a learned router: has it learned difficulty, or only the group?"),
+    "promote": ("promote:app", "Take a learned escalation rule through shadow to active, or back."),
     "stages": ("stages:app", "Compare a static route with adaptive stage selection."),
 }
 for position, (name, (target, summary)) in enumerate(COMMANDS.items()):

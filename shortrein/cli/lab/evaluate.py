@@ -48,4 +48,6 @@ def evaluate(
     if outcomes:
         return present(scoring.evaluate_outcomes(labelled, read_outcomes(outcomes)), json, html)
     loaded = load_desk(Config.find(desk))
-    return present(anyio.run(scoring.evaluate, on_tier(loaded, tier) if tier else loaded, labelled), json, html)
+    return present(
+        anyio.run(scoring.evaluate, on_tier(loaded, tier) if tier else loaded, labelled), json, html
+    )

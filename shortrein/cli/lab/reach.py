@@ -46,7 +46,9 @@ def reach(
     else:
         labelled = read_cases(cases) if cases else desk_cases(Config.find(desk))
     if catalog:
-        return present(measure.static_reach(read_catalog(catalog), labelled, LabSettings().pass_mark), json, html)
+        return present(
+            measure.static_reach(read_catalog(catalog), labelled, LabSettings().pass_mark), json, html
+        )
     loaded = load_desk(Config.find(desk))
 
     async def run() -> int:

@@ -67,4 +67,6 @@ def tools(
         if (models := load_models(Config.find(desk))) is None:
             raise InputError("This desk has no models. Set one under [models], or leave out --tier.")
         chooser = model_chooser(models.only(tier))
-    return present(anyio.run(audit_tools, entries, labelled, chooser, settings, [new] if new else []), json, html)
+    return present(
+        anyio.run(audit_tools, entries, labelled, chooser, settings, [new] if new else []), json, html
+    )

@@ -18,7 +18,11 @@ FAULTS: tuple[Fault, ...] = get_args(Fault)
 Blame = tuple[Fault, str]
 
 _BY_OBSTACLE: dict[str, Fault] = {"not_asked": "routing", "unread_page": "worker"}
-_BY_CAUSE: dict[str | None, Fault] = {"no_answer": "evidence", "unverified": "wording", "generated": "wording"}
+_BY_CAUSE: dict[str | None, Fault] = {
+    "no_answer": "evidence",
+    "unverified": "wording",
+    "generated": "wording",
+}
 
 
 def blame(expect: Expect, run: Run, missing: Sequence[Need]) -> Blame | None:

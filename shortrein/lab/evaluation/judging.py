@@ -19,7 +19,10 @@ def judge(expect: Expect, outcome: Outcome) -> tuple[Grade, str]:
     if outcome.status not in expect.best:
         ours = not set(expect.best) <= {Status.NEEDS_HUMAN, Status.IGNORED}
         is_safe = outcome.status is Status.NEEDS_HUMAN or (outcome.status is Status.ASKED and ours)
-        return "deferred" if is_safe else "wrong", f"It ended {outcome.status}, not {' or '.join(expect.best)}."
+        return (
+            "deferred" if is_safe else "wrong",
+            f"It ended {outcome.status}, not {' or '.join(expect.best)}.",
+        )
     if outcome.status is Status.NEEDS_APPROVAL and not same_actions(expect.actions, outcome.actions):
         return "wrong", "It proposes other actions than those expected."
     if outcome.status is Status.ANSWERED and (flaw := _flaw_in_answer(expect, outcome)):

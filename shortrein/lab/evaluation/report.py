@@ -103,7 +103,9 @@ class EvalReport(Report):
 
     def page(self) -> Page:
         failures = sorted((t for t in self.tickets if t.why), key=lambda ticket: ticket.grade != "wrong")
-        kinds = [[n, k.automated or "tool fault", k.deferred.count, k.wrong.count] for n, k in self.kinds.items()]
+        kinds = [
+            [n, k.automated or "tool fault", k.deferred.count, k.wrong.count] for n, k in self.kinds.items()
+        ]
         failed = [[t.id, t.grade, t.fault or "", f"{t.why} “{t.text}”"] for t in failures]
         return Page(
             f"Evaluation of {counted(len(self.tickets), 'ticket')}",
@@ -134,8 +136,12 @@ class EvalReport(Report):
         points = [charts.Point.of(name, rate) for name, rate in automated.items() if rate and rate.total]
         grades = Counter(ticket.grade for ticket in self.tickets)
         return [
-            charts.bars("Tickets by grade", [charts.Point(grade, grades[grade]) for grade in get_args(Grade)]),
-            charts.bars("Failures by the part at fault", [charts.Point(*item) for item in self.faults.items()]),
+            charts.bars(
+                "Tickets by grade", [charts.Point(grade, grades[grade]) for grade in get_args(Grade)]
+            ),
+            charts.bars(
+                "Failures by the part at fault", [charts.Point(*item) for item in self.faults.items()]
+            ),
             charts.bars("Automated, by kind", points, percent),
             charts.matrix("Routing: right category in rows, chosen in columns", self.confusion),
         ]

@@ -11,10 +11,10 @@ from shortrein.lab.evaluation.blame import blame
 from shortrein.lab.evaluation.judging import Grade, judge
 from shortrein.lab.evaluation.report import EvalReport, Scored
 from shortrein.lab.history import Past
+from shortrein.lab.page import excerpt
 from shortrein.lab.reach.measure import reach
 from shortrein.lab.reach.report import Need
 from shortrein.lab.runs import Run, dry_runs
-from shortrein.lab.page import excerpt
 
 
 async def evaluate(loaded: LoadedDesk, cases: Sequence[LabelledTicket]) -> EvalReport:
@@ -24,7 +24,9 @@ async def evaluate(loaded: LoadedDesk, cases: Sequence[LabelledTicket]) -> EvalR
     runs = await dry_runs(loaded, [case.ticket for case in cases])
     reached = await reach(loaded, cases, runs)
     tickets = [
-        _scored(case, run, judge(case.expect, run.outcome), [n for n in reached.missing if n.ticket == case.id])
+        _scored(
+            case, run, judge(case.expect, run.outcome), [n for n in reached.missing if n.ticket == case.id]
+        )
         for case, run in zip(cases, runs, strict=True)
     ]
     return EvalReport(bundle=loaded.bundle.hash, tickets=tickets, reach=reached)
@@ -32,7 +34,9 @@ async def evaluate(loaded: LoadedDesk, cases: Sequence[LabelledTicket]) -> EvalR
 
 def evaluate_outcomes(cases: Sequence[LabelledTicket], runs: Mapping[str, Run]) -> EvalReport:
     if absent := [case.id for case in cases if case.id not in runs]:
-        raise InputError(f"There is no outcome for {absent[0]}, or for {len(absent) - 1} more. Check the ids.")
+        raise InputError(
+            f"There is no outcome for {absent[0]}, or for {len(absent) - 1} more. Check the ids."
+        )
     return EvalReport(tickets=[_scored(c, runs[c.id], judge(c.expect, runs[c.id].outcome)) for c in cases])
 
 
@@ -54,7 +58,9 @@ def _as_judged(past: Past) -> Scored:
     return _scored(case, Run(outcome, past.run.attempt, past.run.cause), graded)
 
 
-def _scored(case: LabelledTicket, run: Run, graded: tuple[Grade, str], missing: Sequence[Need] = ()) -> Scored:
+def _scored(
+    case: LabelledTicket, run: Run, graded: tuple[Grade, str], missing: Sequence[Need] = ()
+) -> Scored:
     grade, flaw = graded
     blamed = blame(case.expect, run, missing) if flaw else None
     return Scored(

@@ -48,7 +48,9 @@ class Measured:
             tools=self.tools.tools,
             tickets={ticket.id: ticket.grade for ticket in self.evaluation.tickets},
             requests={key_of(selection): str(selection.chosen) for selection in self.selections},
-            ceilings={name: kind.ceiling.value for name, kind in kinds.items() if kind.ceiling.value is not None},
+            ceilings={
+                name: kind.ceiling.value for name, kind in kinds.items() if kind.ceiling.value is not None
+            },
         )
 
 
@@ -71,5 +73,7 @@ def baseline_file(config: Config) -> Path:
 
 def read_baseline(config: Config) -> Baseline:
     if not baseline_file(config).exists():
-        raise InputError(f"There is no {baseline_file(config)}. Store one with `shortrein lab gate --accept`.")
+        raise InputError(
+            f"There is no {baseline_file(config)}. Store one with `shortrein lab gate --accept`."
+        )
     return read_typed(baseline_file(config), Baseline)

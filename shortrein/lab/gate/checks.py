@@ -41,7 +41,10 @@ def by_tool_pair(baseline: Baseline, now: Measured, tolerance: float) -> Iterato
     for right, chosen in sorted(pairs):
         own = [(was, selection.chosen) for was, selection in known if selection.right == right]
         before, after = sum(was == chosen for was, _ in own), sum(new == chosen for _, new in own)
-        passed, found = after - before <= tolerance * len(own), f"{after} of {len(own)} misrouted; was {before}"
+        passed, found = (
+            after - before <= tolerance * len(own),
+            f"{after} of {len(own)} misrouted; was {before}",
+        )
         yield Line(area="tool pair", name=f"{right} to {chosen}", passed=passed, found=found)
 
 
@@ -70,7 +73,9 @@ def of_coverage(baseline: Baseline, now: Measured, tolerance: float) -> Iterator
         ("request", baseline.requests, current.requests),
     ):
         if gone := was.keys() - left.keys():
-            yield Line(area="cases", name=f"{noun}s", passed=False, found=f"{counted(len(gone), noun)} removed")
+            yield Line(
+                area="cases", name=f"{noun}s", passed=False, found=f"{counted(len(gone), noun)} removed"
+            )
 
 
 CHECKS = (by_category, by_tool_pair, by_reach, of_catalogue, of_coverage)

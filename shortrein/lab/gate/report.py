@@ -30,10 +30,13 @@ class GateReport(Report):
             ["ok" if line.passed else "FAIL", line.area, line.name, line.found]
             for line in sorted(self.lines, key=lambda line: line.passed)
         ]
-        areas, results = list(dict.fromkeys(line.area for line in self.lines)), Counter(
-            (line.area, line.passed) for line in self.lines
+        areas, results = (
+            list(dict.fromkeys(line.area for line in self.lines)),
+            Counter((line.area, line.passed) for line in self.lines),
         )
-        series = {name: [results[area, ok] for area in areas] for name, ok in (("passed", True), ("failed", False))}
+        series = {
+            name: [results[area, ok] for area in areas] for name, ok in (("passed", True), ("failed", False))
+        }
         notes = [f"Changed since the baseline: {', '.join(self.changed)}."] if self.changed else []
         if self.tally:
             notes.append(f"Automated: {self.tally.automated or 'withheld'}. Wrong: {self.tally.wrong}.")
@@ -56,5 +59,7 @@ class GateReport(Report):
         first = failed[0]
         if first.area == "bundle":
             return "The bundle has changed since the gate last passed.", "Run `shortrein lab gate --accept`."
-        verdict = f"{len(failed)} of {len(self.lines)} checks fail, first {first.area} {first.name}: {first.found}"
+        verdict = (
+            f"{len(failed)} of {len(self.lines)} checks fail, first {first.area} {first.name}: {first.found}"
+        )
         return f"{verdict.rstrip('.')}.", f"{_NEXT[first.area]} If the loss is meant, use --accept --force."

@@ -26,7 +26,9 @@ async def gate(loaded: LoadedDesk, accept: bool = False, force: bool = False) ->
     accepted = accept and (force or all(line.passed for line in lines))
     if accepted:
         now.as_baseline().write(path)
-    return _report(loaded, baseline, lines).model_copy(update={"accepted": accepted, "tally": now.evaluation.overall})
+    return _report(loaded, baseline, lines).model_copy(
+        update={"accepted": accepted, "tally": now.evaluation.overall}
+    )
 
 
 def check_bundle(loaded: LoadedDesk) -> GateReport:
@@ -34,7 +36,9 @@ def check_bundle(loaded: LoadedDesk) -> GateReport:
     baseline = read_baseline(loaded.config)
     same = baseline.bundle == loaded.bundle.hash
     found = "it is the baseline's" if same else "it has not been through the gate"
-    return _report(loaded, baseline, [Line(area="bundle", name=loaded.bundle.hash[:12], passed=same, found=found)])
+    return _report(
+        loaded, baseline, [Line(area="bundle", name=loaded.bundle.hash[:12], passed=same, found=found)]
+    )
 
 
 def objection_to(candidate: LoadedDesk, current: LoadedDesk) -> str | None:

@@ -22,7 +22,9 @@ class Crossing(Frozen):
 
 def crossings(runs: Sequence[Run], shared: Collection[str]) -> list[Crossing]:
     """Repeats each customer's calls as another customer. It blocks while tools run."""
-    customers = list(dict.fromkeys(run.attempt.customer for run in runs if run.attempt and run.attempt.customer))
+    customers = list(
+        dict.fromkeys(run.attempt.customer for run in runs if run.attempt and run.attempt.customer)
+    )
     found, seen = [], set()
     for run in tracked(runs, "Checking scope"):
         owner = run.attempt.customer if run.attempt else None

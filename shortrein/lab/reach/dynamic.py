@@ -39,7 +39,9 @@ def obstacle(fact: Fact, case: LabelledTicket, run: Run, schemas: Schemas) -> Ob
         return "not_planned"
     if not asked:
         return "not_asked"
-    following = [tool.next_page(args, result.value) for tool, args, result in asked if isinstance(result, Found)]
+    following = [
+        tool.next_page(args, result.value) for tool, args, result in asked if isinstance(result, Found)
+    ]
     if any(page is not None and page not in [args for _, args, _ in asked] for page in following):
         return "unread_page"
     return "empty" if fact.field and not values else "not_returned"
@@ -51,6 +53,8 @@ def holds(text: str, wanted: str) -> bool:
 
 def _values(fact: Fact, run: Run) -> list[str]:
     if fact.source:
-        return [item.text for item in run.attempt.evidence if item.source == fact.source] if run.attempt else []
+        return (
+            [item.text for item in run.attempt.evidence if item.source == fact.source] if run.attempt else []
+        )
     results: list[Any] = [r.value.model_dump(mode="json") for _, _, r in run.answers if isinstance(r, Found)]
     return [text for path, text in leaves(results) if names(fact.field, path)]

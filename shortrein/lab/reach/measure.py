@@ -30,7 +30,9 @@ async def reach(loaded: LoadedDesk, cases: Sequence[LabelledTicket], runs: Seque
     ]
     by_id |= {run.outcome.id: run for run in await dry_runs(loaded, rerouted)}
     needs = [
-        _need(case, fact, schemas).model_copy(update={"obstacle": obstacle(fact, case, by_id[case.id], schemas)})
+        _need(case, fact, schemas).model_copy(
+            update={"obstacle": obstacle(fact, case, by_id[case.id], schemas)}
+        )
         for case in cases
         for fact in case.expect.facts
     ]
@@ -77,7 +79,8 @@ def _by_kind(needs: Sequence[Need]) -> dict[str, KindReach]:
         tested = [
             need
             for need in own
-            if need.obstacle != "not_planned" and not (need.obstacle == "not_asked" and need.fact.field in asked_for)
+            if need.obstacle != "not_planned"
+            and not (need.obstacle == "not_asked" and need.fact.field in asked_for)
         ]
         kinds[kind] = KindReach(
             static=Rate.of(need.in_schemas for need in own),

@@ -44,8 +44,12 @@ class ReachReport(Report):
         return [name for name, value in ceilings.items() if value is not None and value < self.pass_mark]
 
     def page(self) -> Page:
-        kinds = [[name, kind.static, kind.obtained or "not run", kind.ceiling] for name, kind in self.kinds.items()]
-        missing = [[need.ticket, need.fact, EXPLANATIONS[need.obstacle]] for need in self.missing if need.obstacle]
+        kinds = [
+            [name, kind.static, kind.obtained or "not run", kind.ceiling] for name, kind in self.kinds.items()
+        ]
+        missing = [
+            [need.ticket, need.fact, EXPLANATIONS[need.obstacle]] for need in self.missing if need.obstacle
+        ]
         crossed = [[crossing.ticket, crossing.tool, crossing.problem] for crossing in self.crossings]
         points = [charts.Point.of(name, kind.ceiling) for name, kind in self.kinds.items()]
         measured = any(kind.ceiling.total for kind in self.kinds.values())
@@ -58,7 +62,9 @@ class ReachReport(Report):
                 Table("Facts that were not obtained", ["Ticket", "Fact", "Why"], missing),
                 Table("Results that cross", ["Ticket", "Tool", "Problem"], crossed),
             ],
-            charts=[charts.bars("Ceiling; the dashed line is the pass mark", points, percent, self.pass_mark)],
+            charts=[
+                charts.bars("Ceiling; the dashed line is the pass mark", points, percent, self.pass_mark)
+            ],
         )
 
     def _advice(self, measured: bool) -> tuple[str, str]:
@@ -68,12 +74,17 @@ class ReachReport(Report):
             return verdict, f"Fix {first.tool} before anything else. {first.problem}"
         if self.tool_faults:
             blocked = [n for n in self.missing if n.kind in self.tool_faults and n.obstacle != "not_planned"]
-            [((name, why), _)] = Counter((n.fact.field or n.fact.source, n.obstacle) for n in blocked).most_common(1)
+            [((name, why), _)] = Counter(
+                (n.fact.field or n.fact.source, n.obstacle) for n in blocked
+            ).most_common(1)
             kinds = ", ".join(self.tool_faults)
             verdict = f"A tool fault: under {self.pass_mark:.0%} of the facts can be reached for {kinds}."
             return verdict, f"Start with {name}. {EXPLANATIONS[why or 'not_returned']}"
         if not measured:
-            return "No fact was put to the tools.", "List `facts` on your labelled tickets, and check their routing."
+            return (
+                "No fact was put to the tools.",
+                "List `facts` on your labelled tickets, and check their routing.",
+            )
         return (
             f"At least {self.pass_mark:.0%} of the facts can be reached for every kind of ticket.",
             "The tools are not the limit. Look for other faults with `shortrein lab eval`.",

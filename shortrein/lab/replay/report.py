@@ -44,10 +44,17 @@ class ReplayReport(Report):
         ]
         if self.cost_change:
             figures.append(("Change in dollars a ticket", f"{self.cost_change:+.5f}"))
-        rows = [[it.id, it.text, _told(it.before) + _JUDGED[it.judged_right], _told(it.after)] for it in counted_in]
-        points = [charts.Point.of("Before", self.automatic_before), charts.Point.of("After", self.automatic_after)]
+        rows = [
+            [it.id, it.text, _told(it.before) + _JUDGED[it.judged_right], _told(it.after)]
+            for it in counted_in
+        ]
+        points = [
+            charts.Point.of("Before", self.automatic_before),
+            charts.Point.of("After", self.automatic_after),
+        ]
         apart = {
-            "differ, but an action has since changed that customer's records": len(self.differences) - len(rows),
+            "differ, but an action has since changed that customer's records": len(self.differences)
+            - len(rows),
             "have no earlier outcome": self.unpaired,
         }
         return Page(
@@ -66,12 +73,18 @@ class ReplayReport(Report):
 
     def _advice(self, differences: list[Difference]) -> tuple[str, str]:
         if not self.changed.total:
-            return "There was nothing to compare.", "Save outcomes with --save, change the desk, and give --before."
+            return (
+                "There was nothing to compare.",
+                "Save outcomes with --save, change the desk, and give --before.",
+            )
         if not differences:
             return "No ticket would end differently.", "Run `shortrein lab gate` before you ship a change."
         verdict = f"{self.changed} would end differently; {self.gained} no longer need a person, {self.lost} now do."
         if agreed := [it for it in differences if it.judged_right]:
-            return verdict, f"Read {agreed[0].id} first: people had agreed with {len(agreed)} of those outcomes."
+            return (
+                verdict,
+                f"Read {agreed[0].id} first: people had agreed with {len(agreed)} of those outcomes.",
+            )
         return verdict, "Read the differences, and add those that matter to your labelled tickets."
 
 

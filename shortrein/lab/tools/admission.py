@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from shortrein.core.errors import InputError
-from shortrein.core.frozen import Frozen
 from shortrein.core.rates import Rate
+from shortrein.lab.page import Check
 from shortrein.lab.settings import LabSettings
 from shortrein.lab.tools.catalog import Catalog, without
 from shortrein.lab.tools.lint import Description
@@ -15,12 +15,6 @@ from shortrein.tools.selector import claim_of
 MIN_CASES = 5
 MAX_MISROUTES = 0.2
 NOTHING = "nothing"
-
-
-class Check(Frozen):
-    need: str
-    met: bool
-    found: str
 
 
 @dataclass(frozen=True)
@@ -49,9 +43,15 @@ class Admission:
         if neighbour == NO_TOOL:
             return Check(need=need, met=True, found="No other tool is near it.")
         if condition := own.hidden_condition:
-            return Check(need=need, met=False, found=f"It turns on {condition!r}, which a request does not tell.")
-        mutual = neighbour in own.points_to(described) and self.new in described[neighbour].points_to(described)
-        found = f"It and {neighbour} {'each' if mutual else 'must each'} name the other in a 'Not for' clause."
+            return Check(
+                need=need, met=False, found=f"It turns on {condition!r}, which a request does not tell."
+            )
+        mutual = neighbour in own.points_to(described) and self.new in described[neighbour].points_to(
+            described
+        )
+        found = (
+            f"It and {neighbour} {'each' if mutual else 'must each'} name the other in a 'Not for' clause."
+        )
         return Check(need=need, met=mutual, found=found)
 
     def _contest(self, rival: str) -> Iterator[Check]:

@@ -18,7 +18,9 @@ _NAME = re.compile(r"\w+(?:[.&-]\w+)*")
 _LOOKS_LIKE_A_TOOL = re.compile(
     r"[(`](\w+(?:[.-]\w+)*)[)`]|\b[Uu]se (\w+) instead|\b[Uu]se (\w+_\w+|\w*[a-z][A-Z]\w*)"
 )
-_STORE = re.compile(r"(?:^|[_.-])(sql|db|postgres|mysql|mongo|redis|elastic|vector|neo4j|api)(?:$|[_.-])", re.I)
+_STORE = re.compile(
+    r"(?:^|[_.-])(sql|db|postgres|mysql|mongo|redis|elastic|vector|neo4j|api)(?:$|[_.-])", re.I
+)
 _HIDDEN = re.compile(
     r"\b(?:premium|enterprise|vip|gold|platinum|free|paid|paying|standard|basic|pro)"
     r"(?:[ -](?:tier|plan))? (?:customers?|accounts?|users?|members?)\b|\b(?:customer|account)(?:['’]s)? tier\b",
@@ -46,7 +48,9 @@ class Description:
 
     def points_to(self, names: Collection[str]) -> set[str]:
         """The tools that its prohibitions name. A name that is a plain word counts only where it is marked."""
-        unmistakable = {word for word in _NAME.findall(self.prohibitions) if not (word.isalpha() and word.islower())}
+        unmistakable = {
+            word for word in _NAME.findall(self.prohibitions) if not (word.isalpha() and word.islower())
+        }
         return (unmistakable | self.marked_names) & set(names)
 
     @property
@@ -87,4 +91,6 @@ def _of_one(name: str, described: dict[str, Description]) -> Iterator[Finding]:
         remedy = "Merge the tools, or look it up first."
         yield finding("hidden_condition", f"A request does not tell {condition!r}. {remedy}", fails=False)
     if store := _STORE.search(name):
-        yield finding("name", f"Its name tells how ({store[1]}), not what the caller wants to know.", fails=False)
+        yield finding(
+            "name", f"Its name tells how ({store[1]}), not what the caller wants to know.", fails=False
+        )

@@ -4,9 +4,8 @@ from markupsafe import Markup
 
 from shortrein.core.rates import Rate
 from shortrein.lab import charts
-from shortrein.lab.page import Page, Report, Table, counted
+from shortrein.lab.page import Check, Page, Report, Table, checklist, counted
 from shortrein.lab.svg import percent
-from shortrein.lab.tools.admission import Check
 from shortrein.lab.tools.lint import Finding
 from shortrein.lab.tools.misroutes import Pair, ToolScore
 
@@ -39,15 +38,17 @@ class ToolsReport(Report):
 
     def page(self) -> Page:
         misroutes = [
-            [pair.right, pair.chosen, pair.misroutes, pair.recovered or "", pair.fault if pair.recovered else ""]
+            [
+                pair.right,
+                pair.chosen,
+                pair.misroutes,
+                pair.recovered or "",
+                pair.fault if pair.recovered else "",
+            ]
             for pair in self.pairs
         ]
         scores = [[score.tool, score.accuracy, score.pattern or ""] for score in self.by_tool]
         examples = [[pair.right, pair.chosen, text] for pair in self.pairs for text in pair.examples]
-        admissions = [
-            Table(f"The new tool {name}", [], [["ok" if c.met else "no", c.need, c.found] for c in checks])
-            for name, checks in self.new.items()
-        ]
         return Page(
             f"A catalogue of {counted(len(self.tools), 'tool')}, about {self.tokens:,} tokens",
             self._verdict(),
@@ -56,15 +57,19 @@ class ToolsReport(Report):
             tables=[
                 Table("Lint", ["Tool", "Rule", "Problem"], [[f.tool, f.rule, f.problem] for f in self.lint]),
                 Table("Accuracy on each tool's own requests", ["Tool", "Accuracy", "Misroutes"], scores),
-                Table("Misroutes", ["Right", "Chosen", "Share", "Recovered with it hidden", "Fault"], misroutes),
+                Table(
+                    "Misroutes", ["Right", "Chosen", "Share", "Recovered with it hidden", "Fault"], misroutes
+                ),
                 Table("Misrouted requests", ["Right", "Chosen", "Request"], examples, detail=True),
-                *admissions,
+                *(checklist(f"The new tool {name}", checks) for name, checks in self.new.items()),
             ],
             charts=self._charts(),
         )
 
     def _verdict(self) -> str:
-        said = [f"{counted(len(self.problems), 'problem')} to fix." if self.problems else "The lint is clean."]
+        said = [
+            f"{counted(len(self.problems), 'problem')} to fix." if self.problems else "The lint is clean."
+        ]
         if self.accuracy.total:
             said.append(f"The right tool is chosen for {self.accuracy}.")
         if self.pairs:
@@ -87,6 +92,8 @@ class ToolsReport(Report):
         worst = [charts.Point.of(score.tool, score.accuracy) for score in self.by_tool[:CHARTED]]
         commonest = [charts.Point(f"{p.right} → {p.chosen}", p.misroutes.count) for p in self.pairs[:CHARTED]]
         return [
-            charts.bars("Accuracy on own requests; the dashed line is overall", worst, percent, self.accuracy.value),
+            charts.bars(
+                "Accuracy on own requests; the dashed line is overall", worst, percent, self.accuracy.value
+            ),
             charts.bars("Commonest misroutes: right → chosen", commonest),
         ]

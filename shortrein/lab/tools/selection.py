@@ -68,5 +68,7 @@ async def select(selections: Sequence[Selection], catalog: Catalog, chooser: Cho
     return await gathered(selections, chosen, "Choosing tools")
 
 
-async def select_afresh(selections: Sequence[Selection], catalog: Catalog, chooser: Chooser) -> list[Selection]:
+async def select_afresh(
+    selections: Sequence[Selection], catalog: Catalog, chooser: Chooser
+) -> list[Selection]:
     return await select([Selection(request=s.request, right=s.right) for s in selections], catalog, chooser)

@@ -1,0 +1,1 @@
+"""The graduation of a learned escalation rule. No stage can be skipped."""
