@@ -13,9 +13,10 @@ from shortrein.core.attempt import Attempt
 from shortrein.core.errors import InputError
 from shortrein.core.ids import new_id
 from shortrein.core.journal import NoJournal
-from shortrein.core.outcome import Outcome
+from shortrein.core.outcome import Outcome, Status
 from shortrein.core.result import Result
 from shortrein.core.ticket import Origin, Submission, Ticket
+from shortrein.core.usage import ModelCall
 from shortrein.core.verdict import Escalate
 from shortrein.desk.loader import LoadedDesk
 from shortrein.files.rows import BadRow, read_rows
@@ -40,8 +41,22 @@ class Run:
     answers: Sequence[tuple[Tool[Any, Any], Any, Result[Any]]] = ()
 
     @property
+    def automatic(self) -> bool:
+        return self.outcome.status is not Status.NEEDS_HUMAN
+
+    @property
+    def model_calls(self) -> list[ModelCall]:
+        return self.attempt.model_calls if self.attempt else []
+
+    @property
     def cost(self) -> float:
-        return sum(call.cost for call in self.attempt.model_calls) if self.attempt else 0
+        return sum(call.cost for call in self.model_calls)
+
+    @property
+    def unanswered(self) -> str | None:
+        """Why some job got no answer at all, as in an outage or at a spending cap."""
+        answered = {call.job for call in self.model_calls if call.result not in ("failed", "skipped")}
+        return next((call.reason for call in self.model_calls if call.job not in answered), None)
 
     @property
     def tools(self) -> list[str]:

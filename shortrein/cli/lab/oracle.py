@@ -3,17 +3,18 @@
 from pathlib import Path
 from typing import Annotated
 
+import anyio
 from cyclopts import Parameter
 
 from shortrein.cli.lab.output import HtmlFile, present
-from shortrein.cli.options import AsJson
+from shortrein.cli.options import AsJson, DeskFolder
 from shortrein.core.errors import InputError
 from shortrein.lab.oracle.analysis import Tier, analyse
 from shortrein.lab.sheet import Sheet
 
 
 def oracle(
-    file: Path,
+    file: Path | None = None,
     /,
     *,
     weak: str = "weak",
@@ -25,6 +26,8 @@ def oracle(
     cost_gate: float = 0,
     escalated: str | None = None,
     corrections: Path | None = None,
+    run: Path | None = None,
+    desk: DeskFolder = None,
     json: AsJson = False,
     html: HtmlFile = None,
 ) -> int:
@@ -34,6 +37,7 @@ def oracle(
     ----------
     file
         A row for each item, with true or false for whether each tier was right.
+        With --run, labelled tickets; by default the desk's.
     weak
         The weak tier's column.
     strong
@@ -52,10 +56,31 @@ def oracle(
         The column that says whether a gate escalated the item. Default: `escalated`, if there is one.
     corrections
         Rescored items: `id` (or the row's number) and both tiers' columns.
+    run
+        Run the desk's tiers of these names on labelled tickets, and write their outcomes to this CSV file.
     """
     if cost_via and len(cost_via) != len(via):
         raise InputError("Give one --cost-via for each --via.")
     between = [Tier(column, cost_via[at] if cost_via else None) for at, column in enumerate(via)]
     tiers = [Tier(weak, cost_weak), *between, Tier(strong, cost_strong)]
+    if run:
+        tiers, file = _measured(tiers, file, run, desk), run
+    if file is None:
+        raise InputError("Name a file of paired outcomes, or make one from the desk with --run FILE.")
     fixes = Sheet.read(corrections, "id", weak, strong) if corrections else None
     return present(analyse(Sheet.read(file, weak, strong), tiers, cost_gate, escalated, fixes), json, html)
+
+
+def _measured(tiers: list[Tier], cases: Path | None, out: Path, desk: Path | None) -> list[Tier]:
+    """Runs the tiers. Those without a stated cost get their measured one."""
+    from shortrein.desk.config import Config
+    from shortrein.desk.loader import load_desk
+    from shortrein.lab.cases import desk_cases, read_cases
+    from shortrein.lab.oracle.pairing import run_tiers
+
+    if out.suffix.lower() != ".csv" or (cases and out.resolve() == cases.resolve()):
+        raise InputError("--run names a new .csv file, to which the outcomes are written.")
+    config = Config.find(desk)
+    labelled = read_cases(cases) if cases else desk_cases(config)
+    costs = anyio.run(run_tiers, load_desk(config), labelled, [tier.column for tier in tiers], out)
+    return [Tier(tier.column, costs[tier.column]) if tier.cost is None else tier for tier in tiers]

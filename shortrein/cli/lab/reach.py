@@ -12,7 +12,6 @@ from shortrein.desk.loader import load_desk
 from shortrein.lab.cases import desk_cases, read_cases
 from shortrein.lab.history import LATEST, read_history
 from shortrein.lab.reach import measure
-from shortrein.lab.runs import dry_runs
 from shortrein.lab.settings import LabSettings
 from shortrein.lab.tools.catalog import read_catalog
 
@@ -49,10 +48,4 @@ def reach(
         return present(
             measure.static_reach(read_catalog(catalog), labelled, LabSettings().pass_mark), json, html
         )
-    loaded = load_desk(Config.find(desk))
-
-    async def run() -> int:
-        runs = await dry_runs(loaded, [case.ticket for case in labelled])
-        return present(await measure.reach(loaded, labelled, runs), json, html)
-
-    return anyio.run(run)
+    return present(anyio.run(measure.run_and_reach, load_desk(Config.find(desk)), labelled), json, html)

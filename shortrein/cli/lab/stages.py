@@ -12,6 +12,7 @@ from shortrein.lab.stages.inputs import Inputs
 from shortrein.lab.typed_files import read_typed, validated
 
 app = App(name="stages")
+app.command("shortrein.cli.lab.advise:advise", name="advise", help="Say which route suits this desk.")
 
 
 @app.default

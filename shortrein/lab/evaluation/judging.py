@@ -10,6 +10,7 @@ from shortrein.lab.reach.dynamic import holds
 
 Grade = Literal["automated", "referred", "deferred", "wrong"]
 """Right without a person; rightly left to one; left to one, or to the customer, needlessly; or wrong."""
+RIGHT = ("automated", "referred")
 
 
 def judge(expect: Expect, outcome: Outcome) -> tuple[Grade, str]:

@@ -39,6 +39,7 @@ class Scored(Frozen):
     fault: Fault | None
     why: str
     model_calls: int
+    unanswered: str | None
     cost: float
 
 
@@ -150,7 +151,9 @@ class EvalReport(Report):
         if any(self.faults.values()):
             yield f"At fault: {', '.join(f'{fault} {count}' for fault, count in self.faults.items())}."
         if self.needed_a_model.count:
-            yield f"Needed a model: {self.needed_a_model}, at ${sum(t.cost for t in self.tickets):.4f} in all."
+            yield f"Needed a model: {self.needed_a_model}, at ${sum(t.cost for t in self.tickets):.4f}."
+        if silent := [ticket.unanswered for ticket in self.tickets if ticket.unanswered]:
+            yield f"No model answered for {counted(len(silent), 'ticket')}: {silent[0]}"
         if self.recorded:
             yield "These are only the tickets that people judged, which are not a random sample."
 

@@ -75,6 +75,7 @@ def _scored(
         grade=grade,
         fault=blamed[0] if blamed else None,
         why=f"{flaw} {blamed[1]}" if blamed else flaw,
-        model_calls=len(run.attempt.model_calls) if run.attempt else 0,
+        model_calls=len(run.model_calls),
+        unanswered=run.unanswered,
         cost=run.cost,
     )

@@ -5,10 +5,9 @@ from typing import Literal
 
 from shortrein.core.frozen import Frozen
 from shortrein.lab import stats
+from shortrein.lab.evaluation.judging import RIGHT
 from shortrein.lab.gate.baseline import Baseline, Measured, key_of
 from shortrein.lab.page import counted
-
-_RIGHT = ("automated", "referred")
 
 
 class Line(Frozen):
@@ -23,12 +22,12 @@ def by_category(baseline: Baseline, now: Measured, tolerance: float) -> Iterator
     known = [ticket for ticket in now.evaluation.tickets if ticket.id in baseline.tickets]
     for category in sorted({ticket.category or ticket.kind for ticket in known}):
         own = [(baseline.tickets[t.id], t) for t in known if (t.category or t.kind) == category]
-        lost = [t.id for was, t in own if was in _RIGHT and t.grade not in _RIGHT]
-        gained = [t.id for was, t in own if was not in _RIGHT and t.grade in _RIGHT]
+        lost = [t.id for was, t in own if was in RIGHT and t.grade not in RIGHT]
+        gained = [t.id for was, t in own if was not in RIGHT and t.grade in RIGHT]
         turned = [t.id for was, t in own if was != "wrong" and t.grade == "wrong"]
-        found = f"{sum(t.grade in _RIGHT for _, t in own)} of {len(own)} right"
+        found = f"{sum(t.grade in RIGHT for _, t in own)} of {len(own)} right"
         if lost or gained:
-            found += f"; gained {len(gained)}, lost {len(lost)} (p = {stats.sign_test(len(gained), len(lost)):.2g})"
+            found += f"; +{len(gained)} -{len(lost)} (p = {stats.sign_test(len(gained), len(lost)):.2g})"
         for words, ids in (("lost", lost), ("newly wrong", turned)):
             found += f"; {words}: {', '.join(ids[:5])}" if ids else ""
         passed = not turned and len(lost) - len(gained) <= tolerance * len(own)

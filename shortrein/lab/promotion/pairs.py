@@ -23,7 +23,7 @@ class Pairs:
 
     @classmethod
     def read(cls, path: Path, features: Sequence[str], skip: Collection[str] = ()) -> Self:
-        """Columns `group`, `weak`, `strong` and the features. `skip` holds the hashes of items to leave out."""
+        """Columns `group`, `weak`, `strong` and the features. Items whose hash is in `skip` are left out."""
         check_allowed(features)
         sheet = Sheet.read(path, "group", "weak", "strong")
         gated = sheet.flags("escalated") if sheet.first_of("escalated") else np.zeros(len(sheet.rows), bool)

@@ -14,13 +14,13 @@ Obstacle = Literal[
 
 EXPLANATIONS: dict[Obstacle, str] = {
     "no_field": "No tool's result has this field. Add it to a tool and to its contract.",
-    "no_arguments": "A tool has it, but neither the ticket nor an earlier result gives that tool's arguments.",
+    "no_arguments": "A tool has it, but neither the ticket nor an earlier result gives its arguments.",
     "not_planned": "The ticket ended before it had a plan.",
     "not_asked": "The plan does not ask any tool that has it.",
     "failed": "The tool that has it failed.",
     "unread_page": "The tool offered another page, and nobody read it.",
     "empty": "The field is in the tool's schema, but came back empty. Check the tool's mapping.",
-    "not_returned": "The tool left it out, and did not say that more exists. Check its paging and its filters.",
+    "not_returned": "The tool left it out, and did not say that more exists. Check its paging and filters.",
 }
 
 

@@ -44,6 +44,10 @@ async def reach(loaded: LoadedDesk, cases: Sequence[LabelledTicket], runs: Seque
     )
 
 
+async def run_and_reach(loaded: LoadedDesk, cases: Sequence[LabelledTicket]) -> ReachReport:
+    return await reach(loaded, cases, await dry_runs(loaded, [case.ticket for case in cases]))
+
+
 def static_reach(catalog: Catalog, cases: Sequence[LabelledTicket], pass_mark: float) -> ReachReport:
     """From the schemas alone, for tools that cannot be run here."""
     schemas = Schemas(catalog)

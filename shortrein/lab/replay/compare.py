@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from shortrein.core.errors import InputError
-from shortrein.core.outcome import Outcome, Status
+from shortrein.core.outcome import Outcome
 from shortrein.core.rates import Rate
 from shortrein.core.ticket import Ticket
 from shortrein.files.rows import BadRow
@@ -47,13 +47,13 @@ def compare(
     moves: dict[str, Counter[str]] = defaultdict(Counter)
     for old, new in pairs:
         moves[old.outcome.status][new.outcome.status] += 1
-    shifts = [_by_itself(new) - _by_itself(old) for old, new in pairs]
+    shifts = [new.automatic - old.automatic for old, new in pairs]
     costs = [new.cost - old.cost for old, new in pairs if old.attempt]
     return ReplayReport(
         changed=Rate(count=sum(not it.acted_on_since for it in differences), total=len(pairs)),
         unpaired=sum(ticket.id not in before for ticket in tickets),
-        automatic_before=Rate.of(_by_itself(old) for old, _ in pairs),
-        automatic_after=Rate.of(_by_itself(new) for _, new in pairs),
+        automatic_before=Rate.of(old.automatic for old, _ in pairs),
+        automatic_after=Rate.of(new.automatic for _, new in pairs),
         gained=shifts.count(1),
         lost=shifts.count(-1),
         p_value=stats.sign_test(shifts.count(1), shifts.count(-1)),
@@ -61,10 +61,6 @@ def compare(
         moves={status: dict(counts) for status, counts in moves.items()},
         differences=differences,
     )
-
-
-def _by_itself(run: Run) -> bool:
-    return run.outcome.status is not Status.NEEDS_HUMAN
 
 
 def _difference(ticket: Ticket, old: Outcome, new: Outcome, past: Past | None) -> Difference:

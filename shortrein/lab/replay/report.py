@@ -79,7 +79,9 @@ class ReplayReport(Report):
             )
         if not differences:
             return "No ticket would end differently.", "Run `shortrein lab gate` before you ship a change."
-        verdict = f"{self.changed} would end differently; {self.gained} no longer need a person, {self.lost} now do."
+        verdict = (
+            f"{self.changed} would differ. {self.gained} no longer need a person, and {self.lost} now do."
+        )
         if agreed := [it for it in differences if it.judged_right]:
             return (
                 verdict,

@@ -23,7 +23,8 @@ _STORE = re.compile(
 )
 _HIDDEN = re.compile(
     r"\b(?:premium|enterprise|vip|gold|platinum|free|paid|paying|standard|basic|pro)"
-    r"(?:[ -](?:tier|plan))? (?:customers?|accounts?|users?|members?)\b|\b(?:customer|account)(?:['’]s)? tier\b",
+    r"(?:[ -](?:tier|plan))? (?:customers?|accounts?|users?|members?)\b"
+    r"|\b(?:customer|account)(?:['’]s)? tier\b",
     re.IGNORECASE,
 )
 
@@ -47,7 +48,7 @@ class Description:
         return cls(_PROHIBITION.sub("", line).strip(), " ".join(_PROHIBITION.findall(line)))
 
     def points_to(self, names: Collection[str]) -> set[str]:
-        """The tools that its prohibitions name. A name that is a plain word counts only where it is marked."""
+        """The tools that its prohibitions name. A plain word counts only if it is marked as a name."""
         unmistakable = {
             word for word in _NAME.findall(self.prohibitions) if not (word.isalpha() and word.islower())
         }

@@ -12,7 +12,8 @@ from shortrein.lab.tools.misroutes import Pair, ToolScore
 CHARTED = 12
 
 _REMEDIES = {
-    "description": "Sharpen the descriptions of {right} and {chosen}. If that fails, merge them; last, route in code.",
+    "description": "Sharpen the descriptions of {right} and {chosen}. "
+    "If that fails, merge them; last, route in code.",
     "missing_signal": "These requests do not say that they need {right}, so rewording will not help. "
     "Merge it with {chosen}, or look the difference up first and route in code.",
     "unclear": "Label more requests for {right}: there is too little here to tell why they go to {chosen}.",

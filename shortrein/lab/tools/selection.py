@@ -9,7 +9,7 @@ from shortrein.lab.progress import gathered
 from shortrein.lab.sheet import Sheet
 from shortrein.lab.tools.catalog import Catalog
 from shortrein.models.cascade import Cascade
-from shortrein.tools.choosing import choose_tool
+from shortrein.models.choosing import choose_tool
 from shortrein.tools.selector import Selector
 
 NO_TOOL = "none"
