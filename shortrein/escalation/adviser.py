@@ -23,27 +23,24 @@ class LearnedAdviser:
         self._cap = Cap(ledger.rule.cap)
         self._obeyed = False
         self._watched_at = -math.inf
-        self._watching = anyio.Lock()
 
-    def advise(self, seen: Try) -> Advice:
+    async def advise(self, seen: Try, database: Database | None) -> Advice:
+        due = time.monotonic() - self._watched_at >= WATCH_SECONDS
+        if self.ledger.stage == "active" and database and due:
+            await self._watch(database)
         risk = self.ledger.rule.risk(dict(seen))
         would = risk >= self.ledger.rule.threshold
         escalate = self._obeyed and self._cap.allows(would)
         return Advice(rule=self.ledger.id, risk=risk, would=would, escalate=escalate)
 
-    async def keep_watch(self, database: Database) -> None:
-        """Call before each ticket. Now and then it applies the rollback rule, and learns of a demotion."""
-        if self.ledger.stage != "active":
-            return
-        async with self._watching:
-            if time.monotonic() - self._watched_at < WATCH_SECONDS:
-                return
-            try:
-                self._obeyed = await anyio.to_thread.run_sync(demotion, database, self.ledger) is None
-            except Exception as error:  # the ticket goes on, under the deterministic gate alone
-                log_failure("The learned escalation rule could not be checked", error)
-                self._obeyed = False
-            self._watched_at = time.monotonic()
+    async def _watch(self, database: Database) -> None:
+        """Applies the rollback rule, and learns of a demotion by anyone else."""
+        self._watched_at = time.monotonic()
+        try:
+            self._obeyed = await anyio.to_thread.run_sync(demotion, database, self.ledger) is None
+        except Exception as error:  # the ticket goes on, under the deterministic gate alone
+            log_failure("The learned escalation rule could not be checked", error)
+            self._obeyed = False
 
 
 def load_adviser(desk_folder: Path) -> LearnedAdviser | None:

@@ -90,8 +90,6 @@ async def dry_runs(
     """Model calls are real, unless the desk replays a recording, and count against its spending caps."""
     seconds = loaded.config.section("runner", RunnerSettings).deadline_seconds
     with _meter(loaded) as meter:
-        if loaded.adviser and meter.database:
-            await loaded.adviser.keep_watch(meter.database)
         return await gathered(tickets, lambda ticket: _dry_run(loaded, ticket, meter, seconds), doing)
 
 
