@@ -36,7 +36,10 @@ def analyse(
     right = {tier: sheet.flags(tier.column) for tier in tiers}
 
     def edge(weak: Tier, strong: Tier) -> dict[str, object]:
-        cells, costs = Cells.of(right[weak], right[strong]), BreakEven.of(weak.cost, strong.cost, gate_cost)
+        cells, costs = (
+            Cells.of(right[weak], right[strong]),
+            BreakEven.at_costs(weak.cost, strong.cost, gate_cost),
+        )
         return {"weak": weak.column, "strong": strong.column, **dict(cells), **dict(costs)}
 
     weak, strong = right[tiers[0]], right[tiers[-1]]

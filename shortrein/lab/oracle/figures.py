@@ -56,7 +56,7 @@ class BreakEven(Frozen):
     cost_note: str = ""
 
     @classmethod
-    def of(cls, weak: float | None, strong: float | None, gate: float) -> "BreakEven":
+    def at_costs(cls, weak: float | None, strong: float | None, gate: float) -> "BreakEven":
         if weak is None or strong is None:
             return BreakEven(cost_note="Give the cost of each tier to get the break-even.")
         if strong <= weak:

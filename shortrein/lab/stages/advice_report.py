@@ -56,7 +56,7 @@ class RouteAdvice(Report):
     def page(self) -> Page:
         route, reason = self._choice()
         both = {"Static": self.static, "Adaptive": self.adaptive}
-        rows = [
+        rows: list[list[object]] = [
             ["Needed a model", *(it.needed_a_model for it in both.values())],
             ["Without a person", *(it.automatic for it in both.values())],
             ["Wrong", *(it.wrong for it in both.values())],
