@@ -10,7 +10,7 @@ from shortrein.channels.setup import require_secrets
 from shortrein.runtime.mailroom import collect
 from shortrein.runtime.runner import running
 from shortrein.runtime.service import Service
-from shortrein.web import health, hooks, limits, problems, reviews, tickets
+from shortrein.web import console, health, hooks, limits, problems, reviews, tickets
 
 
 def create_app(service: Service, *, deciding: bool = True) -> FastAPI:
@@ -32,4 +32,5 @@ def create_app(service: Service, *, deciding: bool = True) -> FastAPI:
     app.include_router(tickets.router, prefix="/v1", responses=problems.RESPONSES)
     app.include_router(reviews.router, prefix="/v1", responses=problems.RESPONSES)
     app.include_router(hooks.router, responses=problems.RESPONSES)
+    console.install(app)
     return app
