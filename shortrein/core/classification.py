@@ -19,6 +19,9 @@ class Part(Frozen):
     """`best` if the classifier is sure of it, else `unknown`."""
     best: str
     confidence: float
+    """The probability that `best` is right."""
+    odds: dict[str, float] = {}
+    """The three likeliest labels, with their probabilities."""
     in_subject: bool = False
 
 

@@ -1,70 +1,117 @@
-"""The trained classifier, and its file: arrays and JSON, never a pickle."""
+"""The trained classifier."""
 
-import json
-import os
-import zipfile
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from shortrein.core.errors import DeskError
+from shortrein.core.classification import UNKNOWN
 from shortrein.core.frozen import Frozen
-from shortrein.core.hashing import digest_bytes
+from shortrein.core.hashing import digest, digest_bytes
 from shortrein.models.encoder import Encoder, Vector
-from shortrein.routing.features import Features
+from shortrein.routing.features import Recipe, Space
+from shortrein.routing.gate import Floats, Gate
+from shortrein.routing.head import Scores
+from shortrein.routing.reading import essence, masked, sentences
+from shortrein.routing.terms import Indices, TermIndex
 
 
 class Header(Frozen):
-    format: Literal[1] = 1
     labels: tuple[str, ...]
-    vocabulary: tuple[str, ...]
-    encoder: str | None
-    """The digest of the encoder that it was trained with."""
+    """The known labels, without `unknown`."""
+    recipe: Recipe
+    gate: Gate
+    usual_length: int
+    """In characters. A longer text is unlike the examples, so it is also read sentence by sentence."""
+    encoder_digest: str | None
+    threshold: float = 1
+    certified: bool = False
+
+
+@dataclass(frozen=True)
+class Weights:
+    space: Space
+    index: TermIndex
+    coefficients: Vector
+    bounds: Indices
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {
+            **vars(self.space),
+            **vars(self.index),
+            "coefficients": self.coefficients,
+            "bounds": self.bounds,
+        }
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        space = Space(*(arrays[field.name] for field in fields(Space)))
+        index = TermIndex(*(arrays[field.name] for field in fields(TermIndex)))
+        return cls(space, index, arrays["coefficients"], arrays["bounds"])
 
 
 @dataclass(frozen=True)
 class Prediction:
+    label: str
+    """`best` if the confidence reaches the threshold, else `unknown`."""
     best: str
+    """The likeliest known label."""
     confidence: float
+    """The probability that the text is in scope and `best` is its label."""
+    odds: dict[str, float]
+    """The probability of every label, and of `unknown`."""
 
 
+def embed(encoder: Encoder | None, text: str) -> Vector:
+    return encoder.encode(text) if encoder else np.zeros(0, dtype=np.float32)
+
+
+@dataclass(frozen=True)
 class Classifier:
-    def __init__(self, header: Header, weights: Vector, bias: Vector, encoder: Encoder | None) -> None:
-        self.header, self._weights, self._bias = header, weights, bias
-        self._features = Features(header.vocabulary, encoder)
+    header: Header
+    weights: Weights
+    encoder: Encoder | None
 
-    @property
+    @cached_property
     def digest(self) -> str:
-        return digest_bytes(
-            self.header.model_dump_json().encode() + self._weights.tobytes() + self._bias.tobytes()
+        arrays = {name: digest_bytes(array.tobytes()) for name, array in self.weights.arrays().items()}
+        return digest([self.header.model_dump(mode="json"), arrays])
+
+    def predict(self, sentence: str) -> Prediction:
+        """For one request, as it stands."""
+        return self._prediction(self._odds(sentence))
+
+    def read(self, body: str) -> Prediction:
+        """For a whole message of any length."""
+        return self._prediction(self.odds_of_message(body))
+
+    def odds_of_message(self, body: str) -> Floats:
+        text = essence(body)
+        pieces = sentences(text) if len(text) > self.header.usual_length else []
+        if len(pieces) < 2:
+            return self._odds(text)
+        # Each label has its strongest passage. At most one label is right, so two strong ones cancel.
+        strongest = np.max([self._odds(piece)[:-1] for piece in dict.fromkeys([text, *pieces])], axis=0)
+        ratios = np.append(strongest / np.maximum(1 - strongest, 1e-6), 1)
+        return np.asarray(ratios / ratios.sum())
+
+    def _odds(self, text: str) -> Floats:
+        text, weights = masked(text), self.weights
+        if not any(char.isalpha() for char in text):
+            return np.eye(len(self.header.labels) + 1)[-1]
+        meaning = weights.space.likeness(embed(self.encoder, text))
+        kernel = self.header.recipe.kernel(meaning, weights.index.likeness(text, len(meaning)))
+        nearest = np.maximum.reduceat(kernel, weights.bounds[:-1])
+        return np.asarray(
+            self.header.gate.odds(Scores((weights.coefficients @ kernel)[None], nearest[None]))[0]
         )
 
-    def predict(self, text: str) -> Prediction:
-        scores = self._weights @ self._features.of(text) + self._bias
-        odds = np.exp(scores - scores.max())
-        return Prediction(self.header.labels[int(odds.argmax())], float(odds.max() / odds.sum()))
-
-    def save(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"{path.name}.{os.getpid()}")
-        with partial.open("wb") as file:
-            np.savez(
-                file, header=self.header.model_dump_json().encode(), weights=self._weights, bias=self._bias
-            )
-        partial.replace(path)
-
-    @classmethod
-    def load(cls, path: Path, encoder: Encoder | None) -> Self:
-        try:
-            with np.load(path, allow_pickle=False) as file:
-                header = Header(**json.loads(file["header"].item()))
-                classifier = cls(header, file["weights"], file["bias"], encoder)
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-            raise DeskError(
-                f"{path} is not a router file that this release can read. Train it again."
-            ) from None
-        if header.encoder != (encoder.digest if encoder else None):
-            raise DeskError(f"{path} was trained with another encoder. Train it again.")
-        return classifier
+    def _prediction(self, odds: Floats) -> Prediction:
+        place = int(odds[:-1].argmax())
+        best, confidence = self.header.labels[place], float(odds[place])
+        label = best if confidence >= self.header.threshold else UNKNOWN
+        names = (*self.header.labels, UNKNOWN)
+        return Prediction(label, best, confidence, dict(zip(names, odds.tolist(), strict=True)))

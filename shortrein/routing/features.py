@@ -1,35 +1,65 @@
-"""What the classifier sees of a text: its word pairs, beside its embedding."""
+"""How alike a text is to each example: in meaning, in wording, and in a recipe's blend of the two."""
 
-import re
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
 
 import numpy as np
 
-from shortrein.models.encoder import Encoder, Vector
+from shortrein.core.frozen import Frozen
+from shortrein.models.encoder import Vector
+from shortrein.routing.terms import TermIndex
+
+AXES = 160
+"""Embeddings are cut to the directions in which the examples differ most, for speed."""
 
 
-def _masked(text: str) -> str:
-    """One order number is as good as another."""
-    return re.sub(r"#?\b[a-z]?\d{5,}\b", "#12345", text.lower())
+class Recipe(Frozen):
+    """A choice of features and head. The head is ridge regression, on a linear or a radial kernel."""
+
+    head: Literal["linear", "radial"]
+    features: Literal["words", "embedding", "both"]
+    word_weight: float = 0
+    ridge: float
+
+    def __str__(self) -> str:
+        features = f"embedding + {self.word_weight:g} × words" if self.features == "both" else self.features
+        return f"{self.head} head on {features}, ridge {self.ridge:g}"
+
+    def kernel(self, meaning: Vector, wording: Vector) -> Vector:
+        main = wording if self.features == "words" else meaning
+        shaped = np.exp(2 * (main - 1)) if self.head == "radial" else main
+        return np.asarray(shaped + self.word_weight * wording, dtype=np.float32)
 
 
-def terms(text: str) -> set[str]:
-    words = ["^", *re.findall(r"[\w']+|\?", _masked(text))]
-    return {*words[1:], *(f"{first} {second}" for first, second in pairwise(words))}
+@dataclass(frozen=True)
+class Space:
+    """The examples' embeddings. Without an encoder, they have no dimensions."""
+
+    centre: Vector
+    axes: Vector
+    points: Vector
+
+    @classmethod
+    def of(cls, embeddings: Vector) -> Self:
+        centre = embeddings.mean(axis=0)
+        centred = embeddings - centre
+        axes = np.linalg.eigh(centred.T @ centred)[1]
+        # Few examples span few directions, and a new text must be free to lie outside them.
+        axes = np.ascontiguousarray(axes[:, -AXES:] if len(embeddings) > 5 * AXES else axes)
+        return cls(centre, axes, _unit(centred @ axes))
+
+    def likeness(self, embedding: Vector) -> Vector:
+        return self.points @ _unit((embedding - self.centre) @ self.axes)
 
 
-def vocabulary_of(texts: Iterable[str]) -> list[str]:
-    return sorted({term for text in texts for term in terms(text)})
+def _unit(vectors: Vector) -> Vector:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
 
 
-class Features:
-    def __init__(self, vocabulary: Sequence[str], encoder: Encoder | None) -> None:
-        self._columns = {term: column for column, term in enumerate(vocabulary)}
-        self._encoder = encoder
-
-    def of(self, text: str) -> Vector:
-        found = terms(text)
-        words = np.zeros(len(self._columns), dtype=np.float32)
-        words[[self._columns[term] for term in found if term in self._columns]] = max(len(found), 1) ** -0.5
-        return np.concatenate([words, self._encoder.encode(_masked(text))]) if self._encoder else words
+def likeness_among(
+    texts: Sequence[str], space: Space, index: TermIndex, rows: slice
+) -> tuple[Vector, Vector]:
+    """Meaning and wording, between the examples in `rows` and all of them."""
+    wording = np.stack([index.likeness(text, len(texts)) for text in texts[rows]])
+    return space.points[rows] @ space.points.T, wording

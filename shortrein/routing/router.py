@@ -1,11 +1,18 @@
 """A ticket's category, from what each of its sentences asks for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from heapq import nlargest
+
+from pydantic import JsonValue
 
 from shortrein.core.classification import ASIDE, UNKNOWN, Classification, Part
+from shortrein.core.errors import DeskError
 from shortrein.routing.classifier import Classifier
 from shortrein.routing.reading import sentences
+
+MOST_SENTENCES = 300
+"""A longer ticket goes to a person, since it would be read either in part or too slowly."""
 
 
 @dataclass(frozen=True)
@@ -13,45 +20,81 @@ class Router:
     classifier: Classifier
     intents: Mapping[str, str]
     """Each label's category. Of several in one ticket, the one listed first names the ticket's category."""
-    threshold: float
+    fixed_threshold: float | None = None
+    hands_over_doubt: bool = True
+    """Pass on any ticket that may hold a request, for the desk's code to weigh its doubtful parts."""
 
-    def classify(self, subject: str, text: str) -> Classification:
-        parts = [self._part(sentence) for sentence in sentences(text)]
-        requests = [part for part in parts if part.best != ASIDE]
-        if subject.strip():
-            parts.insert(0, self._part(subject, in_subject=True))
-            requests = requests or [part for part in parts if part.best != ASIDE]
-
-        def settle(category: str, confidence: float, reason: str) -> Classification:
-            return Classification(
-                category=category,
-                confidence=confidence,
-                layer="classifier",
-                reason=reason,
-                parts=tuple(parts),
+    def __post_init__(self) -> None:
+        if strangers := set(self.classifier.header.labels) - {*self.intents, ASIDE}:
+            raise DeskError(
+                f"The router has labels that the desk does not know: {', '.join(sorted(strangers))}. "
+                "Correct the examples, then run `shortrein router train`."
             )
 
-        sure = [part for part in requests if part.intent != UNKNOWN]
-        for part in requests:
-            if part.best == UNKNOWN and (part.confidence >= self.threshold or not sure):
-                return settle(UNKNOWN, part.confidence, f"This desk does not handle “{part.text}”")
-        if not requests:
-            return settle(UNKNOWN, 0, "No request was recognised in it.")
-        if not sure:
-            guess = max(requests, key=lambda part: part.confidence)
-            doubt = f"{guess.confidence:.2f}, under the threshold of {self.threshold:.2f}"
-            return settle(UNKNOWN, guess.confidence, f"Unsure: the best guess is {guess.best} ({doubt}).")
-        order = list(self.intents)
-        lead = min(sure, key=lambda part: (order.index(part.intent), -part.confidence))
-        return settle(self.intents[lead.intent], lead.confidence, f"Read as {lead.intent}.")
+    @property
+    def threshold(self) -> float:
+        return self.classifier.header.threshold if self.fixed_threshold is None else self.fixed_threshold
 
-    def _part(self, text: str, *, in_subject: bool = False) -> Part:
-        guess = self.classifier.predict(text)
-        intent = guess.best if guess.confidence >= self.threshold else UNKNOWN
+    def describe(self) -> dict[str, JsonValue]:
+        """For the bundle."""
+        certified = self.classifier.header.certified and self.fixed_threshold is None
+        return {"weights": self.classifier.digest, "threshold": self.threshold, "certified": certified}
+
+    def classify(self, subject: str, text: str) -> Classification:
+        written = sentences(text)
+        if len(written) > MOST_SENTENCES:
+            return _settled(UNKNOWN, 0, f"It is too long to answer automatically: {len(written)} sentences.")
+        parts = [self.part(sentence) for sentence in written]
+        requests = [part for part in parts if part.best != ASIDE]
+        if subject.strip():
+            heading = self.part(subject).model_copy(update={"in_subject": True})
+            parts.insert(0, heading)
+            if heading.best != ASIDE and not self._candidates(requests):
+                requests.append(heading)
+        return _settled(*self._verdict(requests), parts)
+
+    def part(self, text: str) -> Part:
+        """What one sentence or clause asks for."""
+        odds = self.classifier.predict(text).odds
+        likeliest = nlargest(3, odds, key=odds.__getitem__)
+        best = likeliest[0]
         return Part(
             text=text,
-            intent=intent,
-            best=guess.best,
-            confidence=round(guess.confidence, 4),
-            in_subject=in_subject,
+            intent=best if odds[best] >= self.threshold else UNKNOWN,
+            best=best,
+            confidence=round(odds[best], 4),
+            odds={label: round(odds[label], 4) for label in likeliest},
         )
+
+    _part = part
+
+    def _candidates(self, requests: Sequence[Part]) -> list[Part]:
+        """The parts that may name the ticket's category."""
+        sure = [part for part in requests if part.intent != UNKNOWN]
+        if self.hands_over_doubt:
+            return sure or [part for part in requests if part.best != UNKNOWN]
+        return sure
+
+    def _verdict(self, requests: Sequence[Part]) -> tuple[str, float, str]:
+        if not requests:
+            return UNKNOWN, 0, "No request was recognised in it."
+        candidates = self._candidates(requests)
+        doubts = [part for part in requests if part.intent == UNKNOWN]
+        if doubts and not (candidates and self.hands_over_doubt):
+            worst = max(doubts, key=lambda part: (part.best == UNKNOWN, part.confidence))
+            return UNKNOWN, worst.confidence, self._doubt(worst)
+        order = list(self.intents)
+        lead = min(candidates, key=lambda part: (order.index(part.best), -part.confidence))
+        return self.intents[lead.best], lead.confidence, f"Read as {lead.best}."
+
+    def _doubt(self, part: Part) -> str:
+        if part.best == UNKNOWN:
+            return f"This desk does not handle “{part.text[:200]}”"
+        doubt = f"{part.confidence:.2f}, under the threshold of {self.threshold:.2f}"
+        return f"Unsure: the best guess is {part.best} ({doubt})."
+
+
+def _settled(category: str, confidence: float, reason: str, parts: Sequence[Part] = ()) -> Classification:
+    return Classification(
+        category=category, confidence=confidence, layer="classifier", reason=reason, parts=tuple(parts)
+    )

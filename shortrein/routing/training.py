@@ -1,55 +1,77 @@
-"""Training the classifier from labelled examples."""
+"""Training a router: a classifier, a threshold that keeps to the error budget, and a report on both."""
 
+from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
-from platformdirs import user_cache_path
 
+from shortrein.core.classification import UNKNOWN
 from shortrein.core.errors import InputError
-from shortrein.core.frozen import Frozen
-from shortrein.core.hashing import digest
-from shortrein.files.records import read_records
 from shortrein.models.encoder import Encoder
-from shortrein.routing.classifier import Classifier, Header
-from shortrein.routing.features import Features, vocabulary_of
-from shortrein.telemetry.logs import log
+from shortrein.routing.budgeting import choose_threshold
+from shortrein.routing.classifier import Classifier
+from shortrein.routing.examples import Example, distinct
+from shortrein.routing.held_out import HeldOut
+from shortrein.routing.learning import learn
+from shortrein.routing.record import Record
+from shortrein.routing.report import Report, report_on
+from shortrein.routing.settings import Aim
 
-METHOD = 1
-"""Raise this when training changes, so that cached routers are not reused."""
-
-
-class Example(Frozen):
-    text: str
-    label: str
-
-
-def train(examples: Sequence[Example], encoder: Encoder | None) -> Classifier:
-    from sklearn.linear_model import LogisticRegression
-
-    if len({example.label for example in examples}) < 3:
-        raise InputError("The examples need at least three different labels.")
-    vocabulary = vocabulary_of(example.text for example in examples)
-    features = Features(vocabulary, encoder)
-    rows = np.stack([features.of(example.text) for example in examples])
-    fitted = LogisticRegression(C=40, max_iter=300).fit(rows, [example.label for example in examples])
-    header = Header(
-        labels=tuple(fitted.classes_),
-        vocabulary=tuple(vocabulary),
-        encoder=encoder.digest if encoder else None,
-    )
-    return Classifier(header, fitted.coef_.astype(np.float32), fitted.intercept_.astype(np.float32), encoder)
+LEAST_UNKNOWN_SHARE = 0.01
+"""What the gate expects of traffic when the examples show less and no share is stated."""
+MOST_LABELS = 2_000
 
 
-def desk_classifier(root: Path, examples_file: Path, encoder: Encoder | None) -> Classifier:
-    """The desk's saved router. The first call trains it, or copies one trained on the same examples."""
-    path = root / ("router.npz" if encoder else "router-words.npz")
-    if not path.exists():
-        examples = list(read_records(examples_file, Example))
-        key = digest([METHOD, encoder.digest if encoder else None, [[e.text, e.label] for e in examples]])
-        cached = user_cache_path("shortrein") / f"router-{key[:32]}.npz"
-        if not cached.exists():
-            log.info("Training the router on %d examples.", len(examples))
-            train(examples, encoder).save(cached)
-        Classifier.load(cached, encoder).save(path)
-    return Classifier.load(path, encoder)
+@dataclass(frozen=True)
+class Trained:
+    classifier: Classifier
+    record: Record
+    report: Report
+
+
+def train(
+    examples: Sequence[Example], encoder: Encoder | None, aim: Aim, calibration: Sequence[Example] = ()
+) -> Trained:
+    """The same examples, in any order, give the same router."""
+    kept = distinct(examples)
+    _check(kept, calibration)
+    seen = {example.wording for example in kept}
+    fresh = [case for case in distinct(calibration) if case.wording not in seen]
+    if calibration and not fresh:
+        raise InputError("Every calibration text is also an example. Give texts that are not trained on.")
+
+    shown = np.mean([example.label == UNKNOWN for example in fresh or kept])
+    learned = learn(kept, encoder, aim.unknown_share or float(np.clip(shown, LEAST_UNKNOWN_SHARE, 0.9)))
+    labels = learned.classifier.header.labels
+    own = HeldOut(labels, learned.fitted, learned.unseen) + HeldOut.read(learned.classifier, learned.spare)
+    apart = HeldOut.read(learned.classifier, fresh)
+
+    choice = choose_threshold(aim, own, apart, learned.strange)
+    settled = {"threshold": choice.point.threshold, "certified": choice.certified}
+    classifier = replace(learned.classifier, header=learned.classifier.header.model_copy(update=settled))
+    left_out = len(examples) - len(kept) + len(calibration) - len(fresh)
+    return Trained(classifier, (own + apart).record(), report_on(learned, own, apart, choice, left_out))
+
+
+def _check(examples: Sequence[Example], calibration: Sequence[Example]) -> None:
+    counts = Counter(example.label for example in examples if example.label != UNKNOWN)
+    if len(counts) < 2:
+        raise InputError(f"A router needs at least two labels besides {UNKNOWN}; these have {len(counts)}.")
+    if len(counts) > MOST_LABELS or sum(count == 1 for count in counts.values()) > len(counts) / 2:
+        raise InputError(
+            f"There are {len(counts)} labels for {counts.total()} different texts. Check the label column, "
+            "and give each label about ten examples or more."
+        )
+    if strangers := {case.label for case in calibration} - {*counts, UNKNOWN}:
+        raise InputError(
+            f"The calibration file has labels that no example has: {', '.join(sorted(strangers)[:10])}. "
+            f"Add examples of them, or label those rows {UNKNOWN}."
+        )
+
+
+def desk_classifier(root, examples_file, encoder):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN201
+    from shortrein.routing.desk_router import DeskRouter
+    from shortrein.routing.settings import RoutingSettings
+
+    return DeskRouter(root, RoutingSettings(examples=str(examples_file)), encoder).current()

@@ -1,0 +1,65 @@
+"""Fitting the gate, on scores for examples that the head did not see."""
+
+import numpy as np
+from scipy.optimize import minimize, minimize_scalar
+from scipy.special import expit, log_softmax
+
+from shortrein.routing.gate import Floats, Gate, Logistic, signals_of
+from shortrein.routing.head import Fit, Scores
+from shortrein.routing.terms import Indices
+
+ENOUGH_UNKNOWN = 20
+"""With fewer out-of-scope examples than this, left-out labels stand in for them."""
+
+
+def sharpen(scores: Scores, labels: Indices) -> tuple[float, float]:
+    """The factor that best turns scores into a softmax, and the log loss that is left."""
+    values = scores.values.astype(np.float64)
+    doubt = 1 / (len(labels) + 2)
+
+    def loss(sharpness: float) -> float:
+        logs = log_softmax(sharpness * values, axis=1)
+        return float(-(1 - doubt) * logs[np.arange(len(labels)), labels].mean() - doubt * logs.mean())
+
+    found = minimize_scalar(loss, bounds=(1, 40), method="bounded", options={"xatol": 0.01})
+    return float(found.x), float(found.fun)
+
+
+def fit_gate(fit: Fit, labels: Indices, known: int, unknown_share: float) -> Gate:
+    inside, outside = np.flatnonzero(labels < known), np.flatnonzero(labels == known)
+    scores = fit.unseen[inside]
+    sharpness, _ = sharpen(Scores(scores.values[:, :known], scores.nearest), labels[inside])
+    signals = signals_of(scores, known, sharpness)
+    hits = scores.values[:, :known].argmax(axis=1) == labels[inside]
+    right = _logistic(signals[hits], signals[~hits], trust_first=True)
+
+    strangers = signals_of(fit.unseen[outside], known, sharpness)
+    if len(outside) < ENOUGH_UNKNOWN:
+        strangers = np.vstack([strangers, signals_of(fit.strange[inside], known, sharpness)])
+    in_scope = _logistic(signals, strangers)
+    # The fit assumed the mix that it was shown. Bayes' rule moves it to the mix that traffic has.
+    shift = np.log(len(strangers) / len(inside) * (1 - unknown_share) / unknown_share)
+    in_scope = Logistic(weights=in_scope.weights, bias=in_scope.bias + shift)
+    return Gate(known=known, sharpness=sharpness, in_scope=in_scope, right=right)
+
+
+def _logistic(yes: Floats, no: Floats, *, trust_first: bool = False) -> Logistic:
+    """With Platt's soft targets and a ridge, so that a handful of examples gives no certainty.
+
+    With `trust_first`, the first signal is already log odds, and the fit only corrects it.
+    """
+    signals = np.vstack([yes, no])
+    targets = np.repeat([(len(yes) + 1) / (len(yes) + 2), 1 / (len(no) + 2)], [len(yes), len(no)])
+    mean, spread = signals.mean(axis=0), np.maximum(signals.std(axis=0), 1e-3)
+    rows = np.hstack([(signals - mean) / spread, np.ones((len(signals), 1))])
+    prior = np.eye(signals.shape[1])[0] * trust_first
+    offset = signals @ prior
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        logits = rows @ weights + offset
+        value = (np.logaddexp(0, logits) - targets * logits).sum() + 0.25 * weights @ weights
+        return value, rows.T @ (expit(logits) - targets) + 0.5 * weights
+
+    fitted = minimize(loss, np.zeros(rows.shape[1]), jac=True, method="L-BFGS-B").x
+    weights = fitted[:-1] / spread
+    return Logistic(weights=tuple(weights + prior), bias=fitted[-1] - weights @ mean)

@@ -1,0 +1,86 @@
+"""A router's file: NumPy arrays and a JSON header in a zip, never a pickle."""
+
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from shortrein.core.errors import InputError
+from shortrein.core.frozen import Frozen
+from shortrein.models.encoder import Encoder
+from shortrein.routing.classifier import Classifier, Header, Weights
+from shortrein.routing.record import Record
+
+FORMAT = 1
+
+
+class Provenance(Frozen):
+    """Where a router came from. None of it decides a route, so none of it is hashed."""
+
+    encoder: str
+    """The hub name or folder."""
+    source: str | None = None
+    """A hash of the desk's examples and settings, when it was trained for a desk."""
+    corrections: int = 0
+    pinned: bool = True
+    """False for a router that a desk trained by itself on loading, and may replace in the same way."""
+
+
+@dataclass(frozen=True)
+class RouterFile:
+    header: Header
+    weights: Weights
+    record: Record
+    provenance: Provenance
+
+    def fits(self, encoder: Encoder | None) -> bool:
+        return self.header.encoder_digest == (encoder.digest if encoder else None)
+
+    def classifier(self, encoder: Encoder | None) -> Classifier:
+        if not self.fits(encoder):
+            raise InputError(
+                f"The router was trained with the encoder {self.provenance.encoder}, and the one at hand is "
+                f"{'different' if encoder else 'missing'}. Name that one with --encoder, or train it again."
+            )
+        return Classifier(self.header, self.weights, encoder)
+
+    def pinned(self) -> Self:
+        return replace(self, provenance=self.provenance.model_copy(update={"pinned": True}))
+
+    def save(self, path: Path) -> None:
+        """A reader sees the old file or the new one, whole. The same router gives the same bytes."""
+        about = {"format": FORMAT, "header": self.header.model_dump(), **self.provenance.model_dump()}
+        arrays = {"about": np.array(json.dumps(about).encode()), **self.weights.arrays(), **vars(self.record)}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f"{path.name}.{os.getpid()}")
+        try:
+            with partial.open("wb") as file:
+                np.savez(file, allow_pickle=False, **arrays)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        if not path.is_file():
+            raise InputError(f"There is no router at {path}. Make one with `shortrein router train`.")
+        try:
+            with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+                return cls._of(path, dict(stored))
+        except (ValueError, KeyError, TypeError, AttributeError, EOFError, zipfile.BadZipFile, zlib.error):
+            raise InputError(f"{path} is damaged, or is not a router. Train it again.") from None
+
+    @classmethod
+    def _of(cls, path: Path, arrays: dict[str, Any]) -> Self:
+        about = json.loads(arrays["about"].item())
+        if (found := about.pop("format")) != FORMAT:
+            raise InputError(
+                f"{path} has format {found}; this release reads {FORMAT}. Upgrade shortrein, or retrain."
+            )
+        header, record = Header(**about.pop("header")), Record(arrays["cases"], arrays["passed"])
+        return cls(header, Weights.of(arrays), record, Provenance(**about))
