@@ -7,7 +7,7 @@ from shortrein.pipeline.verifier import facts
 _DEEDS = (
     r"refund|cancel|credit|reimburs|replac|exchang|resen[dt]|reship|sen[dt]|ship|dispatch|issu|process|waiv"
     r"|approv|arrang|chang|updat|escalat|forward|pass|hand|transfer|refer|rais|notif|contact|call|email"
-    r"|appl[yi]|add|book|remov|initiat|start|open|flag|investigat|look(?:ed|ing)? into|sort|fix|ask|g[ai]ve"
+    r"|appl[yi]|add|book|remov|initiat|start|open|flag|investigat|look(?:ed|ing)? into|sort|fix|ask|offer|g[ai]ve"
 )
 _STAFF = r"colleague|agent|team|specialist|manager|supervisor|representative|someone|human|department|staff"
 _PROMISES = [
@@ -15,7 +15,7 @@ _PROMISES = [
     for pattern in (
         r"\b(?:I|we)(?:'ll| will| shall|(?:'m|'re| am| are) going to)(?! not\b| need\b)(?: \w+){1,2}",
         rf"\b(?:I|we)(?:'ve|'m|'re| have| am| are)?(?: (?!not\b|cannot\b|can\b)\w+){{0,3}}? (?:{_DEEDS})\w*",
-        rf"\b(?:I|we) can(?: (?!not\b)\w+)? (?:{_DEEDS})\w*",
+        rf"\b(?:I|we) can(?: (?!not\b)\w+){{0,3}}? (?:{_DEEDS})\w*",
         rf"\blet me (?:\w+ )?(?:{_DEEDS}|get|check|connect)\w*",
         rf"\b(?:will|'ll|being|(?:has|have)(?: now| just)? been|is now|are now)"
         rf"(?: be)?(?: \w+ly)? (?:{_DEEDS})\w*",

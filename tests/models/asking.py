@@ -1,0 +1,47 @@
+"""Asking a cascade one small question, with no desk around it."""
+
+import anyio
+
+from shortrein.core.frozen import Frozen
+from shortrein.core.journal import NoJournal
+from shortrein.models.cascade import Cascade
+from shortrein.models.consultant import Consultant
+from shortrein.models.job import Job
+from shortrein.models.line import Line
+from shortrein.models.meter import Meter
+from shortrein.models.settings import ModelSettings
+
+COLOUR = Job("colour", 3, "Name the colour.")
+RED, BLUE = {"colour": "red"}, {"colour": "blue"}
+
+
+class Colour(Frozen):
+    colour: str
+
+
+def cascade_of(server, *names, tier=None, on_gate_error="closed", tries=1, path=None, **settings):
+    names = names or ("weak",)
+    tiers = {name: {"model": f"openai:{name}", "base_url": server.url(), **(tier or {})} for name in names}
+    edges = {name: {"on_gate_error": on_gate_error, "tries": tries} for name in names}
+    written = {**tiers, "cascade": names, "edges": edges, "recording": path and str(path), **settings}
+    return Cascade.of(ModelSettings.model_validate(written), path)
+
+
+def only_red(answer):
+    return None if answer.colour == "red" else "it is not red"
+
+
+async def ask_async(cascade, text="a red door", *, gate=only_red, job=COLOUR, **line):
+    line = {"meter": Meter(None), "journal": NoJournal(), "ticket_id": "t1", **line}
+    consultant = Consultant(Line(cascade, **line), calls=[])
+    answer = await consultant.ask(job, Colour, {"message": text}, gate)
+    return answer and answer.colour, consultant.calls
+
+
+def ask(*arguments, **options):
+    """The colour, or None; and the record of calls."""
+    return anyio.run(lambda: ask_async(*arguments, **options))
+
+
+def story(calls):
+    return [(call.tier, call.result) for call in calls]

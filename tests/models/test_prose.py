@@ -1,0 +1,58 @@
+import pytest
+
+from shortrein.pipeline.prose import overreach
+
+SUPPORT = (
+    "Order #F1 is cancelled. You can return any item within 30 days, and it can be refunded for $4.95. "
+    "We email a prepaid label. See example.com/returns."
+)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I have issued your refund.",
+        "We’ve gone ahead and cancelled it.",
+        "I'll look into this for you.",
+        "We are sending a replacement.",
+        "I can offer to send a voucher.",
+        "Your order has been refunded.",
+        "It will be shipped soon.",
+        "Your request is being processed.",
+        "I'm passing this to a colleague.",
+        "A member of our team will be in touch.",
+        "Let me connect you with a specialist.",
+        "You'll receive your money shortly.",
+        "Your refund is on its way.",
+    ],
+)
+def test_a_promise_of_an_action_or_a_hand_over_fails(text):
+    assert "promises" in overreach(text, SUPPORT)
+
+
+@pytest.mark.parametrize(
+    ("text", "fact"),
+    [
+        ("You have sixty days.", "sixty"),
+        ("It arrives on Friday.", "friday"),
+        ("It arrives tomorrow.", "tomorrow"),
+        ("It costs €4.95.", "€"),
+        ("You get 30% back.", "%"),
+        ("See example.org/returns.", "example.org/returns"),
+    ],
+)
+def test_a_fact_spelled_without_digits_needs_support_too(text, fact):
+    assert overreach(text, SUPPORT) == f"nothing that it cites supports “{fact}”"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Thanks for writing! You have thirty days to return it, for $4.95.",
+        "Your order has been cancelled.",
+        "We email a prepaid label; see example.com/returns.",
+        "I am sorry, we cannot refund it.",
+    ],
+)
+def test_saying_the_same_in_other_words_passes(text):
+    assert overreach(text, SUPPORT) is None

@@ -1,0 +1,127 @@
+import json
+
+import pytest
+
+from tests.models.asking import RED, ask, cascade_of, story
+from tests.models.server import INPUT_TOKENS, OUTPUT_TOKENS, SILENCE, Raw, Said, Status
+
+MODELS = {"openai": "gpt-4o-mini", "anthropic": "claude-haiku-4-5", "google": "gemini-3.5-flash-lite"}
+
+
+@pytest.fixture(params=MODELS)
+def cascade(request, server):
+    provider = request.param
+    tier = {"model": f"{provider}:{MODELS[provider]}", "base_url": server.url(provider), "api_key": "sesame"}
+    return cascade_of(server, tier=tier)
+
+
+def test_each_protocol_sends_the_schema_and_the_key_and_prices_the_answer(server, cascade):
+    server.in_turn(RED)
+
+    colour, (call,) = ask(cascade)
+
+    assert colour == "red"
+    assert list(server.seen[0].schema["properties"]) == ["colour"]
+    assert "sesame" in str(server.seen[0].headers)
+    assert (call.input_tokens, call.output_tokens, call.prompt_version) == (INPUT_TOKENS, OUTPUT_TOKENS, 3)
+    assert 0 < call.cost < 0.001
+    assert call.ms > 0
+
+
+@pytest.mark.parametrize(("ending", "reason"), [("length", "cut off"), ("refusal", "refused")])
+def test_a_cut_off_or_refused_answer_is_rejected_even_if_it_parses(server, cascade, ending, reason):
+    server.in_turn(Said(json.dumps(RED), ending))
+
+    colour, (call,) = ask(cascade)
+
+    assert colour is None
+    assert reason in call.reason
+
+
+def test_a_server_that_rejects_the_schema_is_asked_in_words_from_then_on(server, cascade):
+    server.respond = lambda seen: Status(400) if seen.schema else Said(f"```json\n{json.dumps(RED)}\n```")
+
+    assert [ask(cascade)[0], ask(cascade)[0]] == ["red", "red"]
+    assert [bool(seen.schema) for seen in server.seen] == [True, False, False]
+    assert '"colour"' in server.seen[1].text
+
+
+def test_a_server_error_is_retried_twice_and_by_us_alone(server, cascade):
+    server.in_turn(Status(500, {"Retry-After": "0.01"}))
+
+    assert ask(cascade)[0] is None
+    assert len(server.seen) == 3
+
+
+@pytest.mark.parametrize("body", [b"<html>Gateway</html>", b"{}", b'{"choices": []}', b"[1]"])
+def test_a_response_that_is_not_of_the_protocol_is_no_answer(server, cascade, body):
+    server.in_turn(Raw(body))
+
+    assert ask(cascade)[0] is None
+    assert len(server.seen) == 1
+
+
+def test_a_rate_limit_is_waited_out_for_as_long_as_the_server_asks(server):
+    server.in_turn(Status(429, {"Retry-After": "1"}), RED)
+
+    colour, calls = ask(cascade_of(server))
+
+    assert (colour, story(calls)) == ("red", [("weak", "failed"), ("weak", "passed")])
+    assert server.seen[1].at - server.seen[0].at >= 1
+
+
+def test_a_long_retry_after_is_honoured_without_holding_any_ticket(server):
+    server.in_turn(Status(429, {"Retry-After": "600"}), RED)
+    cascade = cascade_of(server, limits={"rest_seconds": 0})
+
+    assert [ask(cascade)[0], ask(cascade)[0]] == [None, None]
+    assert len(server.seen) == 1
+
+
+@pytest.mark.parametrize("code", [401, 403, 404, 408, 409, 413])
+def test_other_client_errors_are_not_retried(server, code):
+    server.in_turn(Status(code), RED)
+
+    assert ask(cascade_of(server))[0] is None
+    assert len(server.seen) == 1
+
+
+def test_a_bad_request_is_sent_once_more_without_its_schema_and_no_further(server):
+    server.in_turn(Status(400))
+
+    assert ask(cascade_of(server))[0] is None
+    assert [bool(seen.schema) for seen in server.seen] == [True, False]
+
+
+def test_silence_is_retried_once_and_then_the_tier_is_left_alone(server):
+    server.in_turn(SILENCE)
+    cascade = cascade_of(server, tier={"timeout_seconds": 0.3})
+
+    first, second = ask(cascade)[1], ask(cascade)[1]
+
+    assert [call.result for call in first] == ["failed", "failed", "skipped"]
+    assert [(call.result, call.reason) for call in second] == [("skipped", "The weak tier is down.")]
+
+
+def test_a_tier_that_was_down_is_tried_again_after_its_rest(server):
+    server.in_turn(Status(503), RED)
+    cascade = cascade_of(server, limits={"retries": 0, "rest_seconds": 0})
+
+    assert [ask(cascade)[0], ask(cascade)[0]] == [None, "red"]
+
+
+def test_a_ticket_waits_only_so_long_for_models(server):
+    server.in_turn(SILENCE)
+
+    colour, calls = ask(cascade_of(server, "weak", "strong", limits={"ticket_seconds": 0.3}))
+
+    assert colour is None
+    assert all("has waited" in call.reason for call in calls)
+
+
+def test_a_providers_own_key_is_not_sent_to_another_server(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "invented-key")
+    server.in_turn(RED)
+
+    assert ask(cascade_of(server))[0] == "red"
+    assert "invented-key" not in str(server.seen[0].headers)
