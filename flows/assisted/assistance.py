@@ -17,6 +17,9 @@ MEANINGS: dict[str, str] = {
     Intent.SPENDING: "how much they have spent in all",
     Intent.WALLET: "their saved payment methods or gift card balance",
     Intent.POLICY: "what the shop's rules are, without asking us to act",
+    "destination": "which address an order is going to",
+    "settlement": "only says where a refund should go, or how to pay a difference",
+    "retraction": "only forbids or takes back a request, and asks for nothing in its place",
 }
 
 # Each names one thing and means another, so matching on a keyword fails it.

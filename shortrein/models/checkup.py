@@ -19,7 +19,8 @@ class _Echo(Frozen):
 
 async def check_tier(cascade: Cascade, name: str, meter: Meter) -> tuple[bool, str]:
     """Whether the tier gives typed answers, and what was seen. A recording is not consulted."""
-    alone = Cascade(cascade.only(name).tiers, cascade.settings)
+    limits = cascade.settings.limits.model_copy(update={"retries": 0, "rest_seconds": 0})
+    alone = Cascade(cascade.only(name).tiers, cascade.settings.model_copy(update={"limits": limits}))
     (tier,) = alone.tiers
     line = Line(alone, meter, NoJournal(), ticket_id=new_id("doctor"))
     consultant = Consultant(line, calls=[])

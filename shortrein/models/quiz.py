@@ -42,8 +42,8 @@ class Paper:
     def words(self) -> str:
         listed = "\n".join(f"{name}: {sentence}" for name, sentence in self.sentences.items())
         return (
-            "Under `controls`, label each of these messages. They have nothing to do with the customer. "
-            f"Then do the job itself under `answer`.\n{listed}"
+            "Under `controls`, label each of these messages by what it asks of us in the end. They have "
+            f"nothing to do with the customer. Then do the job itself under `answer`.\n{listed}"
         )
 
     def around(self, output: type[BaseModel]) -> type[Any]:

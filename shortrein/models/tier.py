@@ -35,7 +35,7 @@ class Tier:
         return time.monotonic() < self._rests_until
 
     def rest(self, seconds: float, why: str) -> None:
-        if not self.resting:
+        if seconds and not self.resting:
             log.warning(
                 "The %s tier is left alone for %g s. %s Run `shortrein doctor`.", self.name, seconds, why
             )

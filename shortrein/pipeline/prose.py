@@ -7,7 +7,8 @@ from shortrein.pipeline.verifier import facts
 _DEEDS = (
     r"refund|cancel|credit|reimburs|replac|exchang|resen[dt]|reship|sen[dt]|ship|dispatch|issu|process|waiv"
     r"|approv|arrang|chang|updat|escalat|forward|pass|hand|transfer|refer|rais|notif|contact|call|email"
-    r"|appl[yi]|add|book|remov|initiat|start|open|flag|investigat|look(?:ed|ing)? into|sort|fix|ask|offer|g[ai]ve"
+    r"|appl[yi]|add|book|remov|initiat|start|open|flag|investigat|look(?:ed|ing)? into|sort|fix"
+    r"|ask|offer|g[ai]ve"
 )
 _STAFF = r"colleague|agent|team|specialist|manager|supervisor|representative|someone|human|department|staff"
 _PROMISES = [

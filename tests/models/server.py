@@ -1,4 +1,4 @@
-"""A local HTTP server that speaks OpenAI's, Anthropic's and Google's protocols, and says what it is told to."""
+"""A local server that speaks OpenAI's, Anthropic's and Google's protocols, and says what it is told to."""
 
 import json
 import re
