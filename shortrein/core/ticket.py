@@ -102,6 +102,7 @@ class Turn(Frozen):
     speaker: Literal["customer", "desk"]
     ticket_id: str
     text: str
+    subject: str = ""
 
 
 class Ticket(Frozen):
