@@ -1,0 +1,152 @@
+"""Keeping a database of our own in step with a company's files."""
+
+import json
+import zlib
+from pathlib import Path
+
+from sqlalchemy import (
+    URL,
+    Column,
+    Connection,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    delete,
+    func,
+    insert,
+    inspect,
+    select,
+)
+
+from shortrein.core.hashing import digest, digest_bytes
+from shortrein.core.result import Failed
+from shortrein.sources.sql.connection import engine_for, writing
+from shortrein.sources.sql.merging import merge
+from shortrein.sources.sql.schema import Schema, TableMap
+from shortrein.sources.sql.table_files import Cells, find_file, read_table
+from shortrein.telemetry.logs import log
+
+FORMAT = 1
+_LOCK = 0x53524D50
+_LOCK_SECONDS = 120
+
+imported = Table(
+    "shortrein_imported",
+    MetaData(),
+    Column("name", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("rows", LargeBinary, nullable=False),
+)
+"""Each table as its file last had it, to tell the file's changes from those of actions."""
+
+
+class Import:
+    def __init__(self, schema: Schema, files: Path, setting: str) -> None:
+        self._schema, self._files, self._setting = schema, files, setting
+        self._stamps: dict[Path, int | None] = {}
+        self._warned = False
+
+    def into(self, url: URL) -> Schema:
+        """Imports what has changed, all or nothing, and returns the mapping to read the database by."""
+        if url.get_backend_name() == "sqlite" and not (file := Path(url.database or "")).exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.touch()
+        engine = engine_for(url, _LOCK_SECONDS, read_only=False)
+        try:
+            with writing(engine) as connection:
+                return self._update(connection)
+        finally:
+            engine.dispose()
+
+    def staleness(self) -> Failed | None:
+        if changed := [file.name for file, stamp in self._stamps.items() if _stamp(file) != stamp]:
+            return Failed(
+                "unavailable", f"{changed[0]} has changed since it was imported. Restart to take it in."
+            )
+        return None
+
+    def warn_if_changed(self) -> None:
+        if not self._warned and (stale := self.staleness()):
+            self._warned = True
+            log.warning("%s", stale.reason)
+
+    def _update(self, connection: Connection) -> Schema:
+        if connection.dialect.name == "postgresql":
+            connection.execute(select(func.pg_advisory_xact_lock(_LOCK)))
+        existing = inspect(connection).get_table_names()
+        if existing and imported.name not in existing:
+            log.warning("%s.tables is not imported: the database has tables of its own.", self._setting)
+            return self._schema
+        imported.create(connection, checkfirst=True)
+        known = {
+            row.name: row.digest for row in connection.execute(select(imported.c.name, imported.c.digest))
+        }
+        for name, declared in self._schema.mapping.items():
+            file = find_file(self._files, name, declared, self._setting)
+            self._stamps[file] = _stamp(file)
+            version = digest([FORMAT, declared.model_dump(mode="json"), digest_bytes(file.read_bytes())])
+            if known.get(name) != version:
+                self._replace(connection, name, file, version)
+        return self._schema.model_copy(
+            update={"mapping": {n: _renamed(t) for n, t in self._schema.mapping.items()}}
+        )
+
+    def _replace(self, connection: Connection, name: str, file: Path, version: str) -> None:
+        declared = self._schema.mapping[name]
+        rows = incoming = read_table(file, declared, f"{self._setting}.mapping.{name}")
+        if before := connection.scalar(select(imported.c.rows).where(imported.c.name == name)):
+            held = _take_out(connection, name)
+            merged = merge(
+                json.loads(zlib.decompress(before)), held, incoming, declared.key or declared.owner
+            )
+            rows = merged.rows
+            for conflict in merged.conflicts:
+                log.warning(
+                    "%s disagrees with an action carried out on %s. The action stands.", file.name, conflict
+                )
+            log.info("%s has changed, and was imported again.", file.name)
+        table = self._table(name, declared)
+        table.create(connection)
+        if rows:
+            fields = [column.name for column in table.c if column.name != "seq"]
+            connection.execute(insert(table), [{field: row.get(field) for field in fields} for row in rows])
+        packed = zlib.compress(json.dumps(incoming).encode(), 1)
+        connection.execute(delete(imported).where(imported.c.name == name))
+        connection.execute(insert(imported), {"name": name, "digest": version, "rows": packed})
+
+    def _table(self, name: str, declared: TableMap) -> Table:
+        fields = [field for field, how in declared.columns.items() if how.value is None]
+        columns = [Column(field, Text, primary_key=field == declared.key) for field in fields]
+        numbering = [] if declared.key else [Column("seq", Integer, primary_key=True)]
+        table = Table(name, MetaData(), *numbering, *columns)
+        targets = {relation.to for relation in self._schema.relations.values()}
+        for field in fields:
+            if field != declared.key and (field == declared.owner or f"{name}.{field}" in targets):
+                Index(f"{name}_{field}", table.c[field])
+            elif "email" in field:
+                Index(f"{name}_{field}", func.lower(table.c[field]))
+        return table
+
+
+def _take_out(connection: Connection, name: str) -> list[Cells]:
+    """Drops the table, and returns what it held."""
+    table = Table(name, MetaData(), autoload_with=connection)
+    if connection.dialect.name == "postgresql":  # no action may commit between the read and the drop
+        connection.exec_driver_sql(f"LOCK TABLE {connection.dialect.identifier_preparer.format_table(table)}")
+    query = select(*(column for column in table.c if column.name != "seq")).order_by(*table.primary_key)
+    rows = [dict(row) for row in connection.execute(query).mappings()]
+    table.drop(connection)
+    return rows
+
+
+def _renamed(declared: TableMap) -> TableMap:
+    """Imported tables and columns bear the mapping's own names."""
+    columns = {name: how.model_copy(update={"column": None}) for name, how in declared.columns.items()}
+    return declared.model_copy(update={"table": None, "columns": columns})
+
+
+def _stamp(file: Path) -> int | None:
+    return file.stat().st_mtime_ns if file.exists() else None

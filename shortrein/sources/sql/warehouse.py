@@ -1,0 +1,153 @@
+"""A company's database, read-only and always within one customer's scope."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, TypeVar
+
+from pydantic import JsonValue
+from sqlalchemy import URL, Connection, Select, bindparam, exc, func, select
+
+from shortrein.core.errors import DeskError
+from shortrein.core.result import Failed, Found, Nothing, Result
+from shortrein.sources.sql.connection import engine_for, failure_of, first_line, reading
+from shortrein.sources.sql.field import BadCellError
+from shortrein.sources.sql.graph import Reached, Walk, walk
+from shortrein.sources.sql.importing import Import
+from shortrein.sources.sql.references import check_references
+from shortrein.sources.sql.schema import Schema
+from shortrein.sources.sql.tables import NoCustomerError, Tables, Where
+from shortrein.sources.sql.totals import Totaller, Totals
+from shortrein.tools.source import Source
+from shortrein.tools.tool import Scope
+
+T = TypeVar("T")
+_NONE: Mapping[str, Any] = MappingProxyType({})
+
+
+class Warehouse(Source):
+    def __init__(
+        self,
+        schema: Schema,
+        url: URL,
+        setting: str,
+        *,
+        files: Path | None = None,
+        actions_url: URL | None = None,
+    ) -> None:
+        """`setting` is the section of desk.toml that messages name. `files` are imported first."""
+        check_references(schema, setting)
+        self._declared, self._setting = schema, setting
+        self._actions_url = actions_url or url
+        self._import = Import(schema, files, setting) if files else None
+        try:
+            self._schema = self._import.into(self._actions_url) if self._import else schema
+            self._engine = engine_for(url, schema.seconds, read_only=True)
+            with reading(self._engine, schema.seconds) as connection:
+                self._tables = Tables(self._schema, connection, setting)
+        except (exc.SQLAlchemyError, ImportError) as error:
+            remedy = (
+                "Install its driver" if isinstance(error, ImportError) else "See that it is there and running"
+            )
+            raise DeskError(
+                f"Cannot open {url}: {first_line(error)}. {remedy}, or correct {setting}.database_url."
+            ) from None
+        self._totaller = Totaller(self._schema, self._tables, self._engine.dialect.name, setting)
+        self._owners = cache(self._owners_query)
+        if failure := self._probe():
+            raise DeskError(failure.reason)
+
+    def totals(
+        self,
+        scope: Scope,
+        measures: Sequence[str],
+        by: Sequence[str] = (),
+        filters: Mapping[str, Any] = _NONE,
+    ) -> Result[Totals]:
+        """Declared measures, split by declared dimensions. An `=` filter takes one value or a list."""
+        schema = self._schema
+        return (
+            _undeclared("measure", measures, schema.measures)
+            or _undeclared("dimension", by, schema.dimensions)
+            or _undeclared("filter", filters, schema.filters)
+            or self._read(
+                lambda connection: Found(
+                    self._totaller.totals(connection, scope, measures, tuple(by), filters)
+                )
+            )
+        )
+
+    def walk(
+        self,
+        scope: Scope,
+        start: str,
+        where: Where = _NONE,
+        follow: Sequence[str] = (),
+        *,
+        page: int = 1,
+        size: int | None = None,
+    ) -> Result[Reached]:
+        """A table's rows and all that `follow` leads to, or `Failed`; never just some."""
+        schema, asked = self._schema, Walk(start, where, follow, page, size)
+        return (
+            _undeclared("table", [start], schema.mapping)
+            or _undeclared("relation", follow, schema.relations)
+            or _undeclared("field", where, schema.mapping[start].columns)
+            or self._read(lambda connection: walk(connection, schema, self._tables, scope, asked))
+        )
+
+    def identify(self, field: str, address: str) -> Result[str]:
+        """The owner of the rows whose `table.field` is this address, in any case. The one unscoped read."""
+        if self._import:
+            self._import.warn_if_changed()
+        query, owner = self._owners(field)
+        found = self._read(lambda connection: Found(connection.scalars(query, {"address": address}).all()))
+        if not isinstance(found, Found):
+            return found
+        if len(found.value) > 1:
+            return Failed("malformed", "Several customers have this address.")
+        return Found(owner(found.value[0])) if found.value else Nothing("No customer has this address.")
+
+    def describe(self) -> JsonValue:
+        decisive = Schema.model_fields.keys() - {"database_url", "actions_url", "tables"}
+        return self._declared.model_dump(mode="json", by_alias=True, exclude_defaults=True, include=decisive)
+
+    def health(self) -> Failed | None:
+        return self._probe() or (self._import.staleness() if self._import else None)
+
+    def _read(self, query: Callable[[Connection], Result[T]]) -> Result[T]:
+        try:
+            with reading(self._engine, self._schema.seconds) as connection:
+                return query(connection)
+        except NoCustomerError:
+            return Failed("forbidden", "The sender is not a known customer.")
+        except BadCellError as error:
+            return Failed("malformed", str(error))
+        except exc.SQLAlchemyError as error:
+            return failure_of(error, self._setting, self._schema.seconds)
+
+    def _probe(self) -> Failed | None:
+        """Has the database plan each table's query, for no rows, so its message can quote none."""
+        for name in self._schema.mapping:
+            try:
+                with reading(self._engine, self._schema.seconds) as connection:
+                    self._tables.fetch(connection, Scope(""), name, {}, 0)
+            except exc.SQLAlchemyError as error:
+                fault = failure_of(error, self._setting, self._schema.seconds)
+                return Failed(fault.fault, f"Cannot read {name}: {first_line(error)}. {fault.reason}")
+        return None
+
+    def _owners_query(self, field: str) -> tuple[Select[Any], Callable[[object], str]]:
+        table = self._tables[field.partition(".")[0]]
+        owner = table.fields[table.declared.owner or ""]
+        matching = func.lower(self._tables.field(field).selected) == func.lower(bindparam("address"))
+        return select(owner.selected).where(matching, owner.selected.is_not(None)).distinct().limit(
+            2
+        ), owner.read
+
+
+def _undeclared(kind: str, names: Iterable[str], declared: Mapping[str, object]) -> Failed | None:
+    if set(names) <= declared.keys():
+        return None
+    return Failed("malformed", f"That {kind} is not declared. These are: {', '.join(declared)}.")
