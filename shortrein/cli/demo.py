@@ -7,13 +7,14 @@ from tempfile import TemporaryDirectory
 
 import anyio
 
+from shortrein.channels.exports import Exports
 from shortrein.cli.options import Flag
 from shortrein.cli.output import show, show_outcome
-from shortrein.cli.run import process
 from shortrein.core.review import Ruling
 from shortrein.desk.config import Config
 from shortrein.desk.scaffold import scaffold
-from shortrein.files.tickets import read_tickets
+from shortrein.files.row import BadRow
+from shortrein.runtime.importing import Imported, import_tickets
 from shortrein.runtime.rulings import rule
 from shortrein.runtime.runner import running
 from shortrein.runtime.service import Service
@@ -46,9 +47,7 @@ def demo(*, serve: Flag = False) -> None:
 
 
 async def _show(service: Service, inbox: Path) -> None:
-    await process(
-        service, [(inbox, read_tickets(inbox))], lambda outcome, sent: show_outcome(outcome, sent.body)
-    )
+    await import_tickets(service, Exports().read([inbox]), _report)
     waiting = await service.database.read(reviews.list_open, 100)
     for review in [review for review in waiting if review.kind == "approval"][:1]:
         show("Approving the first proposal, as a reviewer would:\n", "bold")
@@ -56,3 +55,8 @@ async def _show(service: Service, inbox: Path) -> None:
             await rule(service, review.id, Ruling(decision="approve"), "demo")
             show_outcome((await service.settled([review.ticket_id], math.inf))[0])
     show("For a desk of your own: shortrein init my-desk")
+
+
+def _report(one: Imported | BadRow) -> None:
+    if isinstance(one, Imported):
+        show_outcome(one.outcome, one.submission.body)
