@@ -20,6 +20,11 @@ from shortrein.models.grounding import stands_in
 from shortrein.models.job import Job
 from shortrein.routing.rules import Rule
 from shortrein.sources.documents import Documents, Passage
+from shortrein.sources.history import EarlierTicket, History
+from shortrein.sources.http.api import Api
+from shortrein.sources.sql.schema import Schema
+from shortrein.sources.sql.warehouse import Warehouse
+from shortrein.sources.sql.writer import Changes, Writer
 from shortrein.tools.contract import Contract
 from shortrein.tools.tool import Scope, Tool
 from shortrein.tools.toolbox import Toolbox
@@ -29,9 +34,11 @@ __all__ = [
     "Action",
     "ActionData",
     "Answer",
+    "Api",
     "Ask",
     "Assistance",
     "Case",
+    "Changes",
     "Citation",
     "Classification",
     "Contract",
@@ -40,6 +47,7 @@ __all__ = [
     "Documents",
     "Done",
     "Draft",
+    "EarlierTicket",
     "Escalate",
     "Evidence",
     "Executor",
@@ -47,6 +55,7 @@ __all__ = [
     "Findings",
     "Found",
     "Frozen",
+    "History",
     "Ignore",
     "Job",
     "Kit",
@@ -60,6 +69,7 @@ __all__ = [
     "Refused",
     "Result",
     "Rule",
+    "Schema",
     "Scope",
     "Statement",
     "Status",
@@ -68,7 +78,9 @@ __all__ = [
     "Tool",
     "Toolbox",
     "Verdict",
+    "Warehouse",
     "Withdraw",
+    "Writer",
     "read_records",
     "say",
     "stands_in",
