@@ -1,5 +1,8 @@
 """The sentence encoder: a small ONNX model, on one CPU thread."""
 
+import math
+import re
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -14,7 +17,9 @@ from shortrein.telemetry.logs import log
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 NO_ENCODER = "none"
 MAX_TOKENS = 256
-_FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
+_MODELS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_TOKENIZER = "tokenizer.json"
+_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 
 Vector = NDArray[np.float32]
 
@@ -35,15 +40,20 @@ class Encoder:
         words.padding = words.truncation = None
         self._tokenizer = words.compile()
         # Routing and searching often encode the same sentence.
-        self.encode = lru_cache(maxsize=2048)(self._encode)
+        self.encode = lru_cache(maxsize=2048)(self.encode_afresh)
 
-    def _encode(self, text: str) -> Vector:
-        """A unit vector. Texts go one at a time, because batching changes a quantised model's output."""
-        tokens = list(self._tokenizer.encode(text).ids)
-        ids = np.array([tokens[:-1][: MAX_TOKENS - 1] + tokens[-1:]], dtype=np.int64)
+    def encode_afresh(self, text: str) -> Vector:
+        """A unit vector: the mean over all of the text's tokens, which are read in equal windows."""
+        first, *tokens, last = self._tokenizer.encode(text).ids
+        windows = np.array_split(tokens, math.ceil(len(tokens) / (MAX_TOKENS - 2)) or 1)
+        total = np.sum([self._states([first, *window, last]).sum(axis=0) for window in windows], axis=0)
+        return np.asarray(total / np.linalg.norm(total), dtype=np.float32)
+
+    def _states(self, tokens: list[int]) -> Vector:
+        """One window at a time, because batching changes a quantised model's output."""
+        ids = np.array([tokens], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        mean = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0].mean(axis=0)
-        return np.asarray(mean / np.linalg.norm(mean), dtype=np.float32)
+        return np.atleast_2d(self._session.run(None, {name: feed[name] for name in self._inputs})[0][0])
 
 
 @cache
@@ -52,13 +62,28 @@ def load_encoder(name: str) -> Encoder | None:
     opt_out()
     if name == NO_ENCODER:
         return None
-    if Path(name).is_dir():
-        model, tokenizer = (Path(name, file) for file in _FILES)
-        if not (model.is_file() and tokenizer.is_file()):
-            raise DeskError(f"The encoder folder {name} must hold {' and '.join(_FILES)}.")
-        return Encoder(name, model, tokenizer)
+    is_folder = Path(name).is_dir() or not _HUB_NAME.fullmatch(name)
+    files = _from_folder(Path(name)) if is_folder else _from_hub(name)
+    if files is None:
+        return None
     try:
-        model, tokenizer = (_from_hub(name, file) for file in _FILES)
+        return Encoder(name, *files)
+    except Exception as error:  # onnxruntime and tokenizers share no narrower base
+        raise DeskError(f"The encoder {name} cannot be loaded: {error}") from None
+
+
+def _from_folder(folder: Path) -> tuple[Path, Path]:
+    model = next((folder / file for file in _MODELS if (folder / file).is_file()), None)
+    if model is None or not (folder / _TOKENIZER).is_file():
+        raise DeskError(
+            f"The encoder {folder} must be a folder with {_TOKENIZER} and {' or '.join(_MODELS)}."
+        )
+    return model, folder / _TOKENIZER
+
+
+def _from_hub(name: str) -> tuple[Path, Path] | None:
+    try:
+        return _fetched(name, _MODELS), _fetched(name, (_TOKENIZER,))
     except Exception as error:  # the hub's client raises many unrelated types
         log.warning(
             "The encoder %s could not be downloaded (%s). Running on word features alone, "
@@ -67,11 +92,17 @@ def load_encoder(name: str) -> Encoder | None:
             type(error).__name__,
         )
         return None
-    return Encoder(name, model, tokenizer)
 
 
-def _from_hub(name: str, file: str) -> Path:
+def _fetched(name: str, choices: tuple[str, ...]) -> Path:
+    """The first of these files that the model has. A cached one costs no request."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import RemoteEntryNotFoundError
 
-    cached = try_to_load_from_cache(name, file)
-    return Path(cached if isinstance(cached, str) else hf_hub_download(name, file))
+    for file in choices:
+        if isinstance(cached := try_to_load_from_cache(name, file), str):
+            return Path(cached)
+    for file in choices[:-1]:
+        with suppress(RemoteEntryNotFoundError):
+            return Path(hf_hub_download(name, file))
+    return Path(hf_hub_download(name, choices[-1]))

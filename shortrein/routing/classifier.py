@@ -1,7 +1,7 @@
 """The trained classifier."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -79,6 +79,11 @@ class Classifier:
     def digest(self) -> str:
         arrays = {name: digest_bytes(array.tobytes()) for name, array in self.weights.arrays().items()}
         return digest([self.header.model_dump(mode="json"), arrays])
+
+    def with_threshold(self, threshold: float, *, certified: bool = False) -> Self:
+        return replace(
+            self, header=self.header.model_copy(update={"threshold": threshold, "certified": certified})
+        )
 
     def predict(self, sentence: str) -> Prediction:
         """For one request, as it stands."""

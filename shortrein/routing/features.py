@@ -23,8 +23,8 @@ class Recipe(Frozen):
     ridge: float
 
     def __str__(self) -> str:
-        features = f"embedding + {self.word_weight:g} × words" if self.features == "both" else self.features
-        return f"{self.head} head on {features}, ridge {self.ridge:g}"
+        features = f"embedding + {self.word_weight:g} words" if self.features == "both" else self.features
+        return f"{self.head} on {features}"
 
     def kernel(self, meaning: Vector, wording: Vector) -> Vector:
         main = wording if self.features == "words" else meaning

@@ -53,7 +53,7 @@ def learn(examples: Sequence[Example], encoder: Encoder | None, unknown_share: f
     tried = try_recipes([texts[place] for place in compared], embeddings[compared], labels[compared])
     recipe = tried[0].recipe
     if len(texts) > _WORTH_A_NOTICE:
-        log.info("Fitting a %s.", recipe)
+        log.info("Fitting the best: %s.", recipe)
 
     space, index, bounds = Space.of(embeddings), TermIndex.of(texts), bounds_of(labels)
     kernel = np.empty((len(texts), len(texts)), dtype=np.float32)

@@ -15,7 +15,6 @@ from shortrein.routing.terms import Indices, TermIndex
 RECIPES = (
     Recipe(head="linear", features="words", ridge=0.3),
     Recipe(head="radial", features="words", ridge=0.03),
-    Recipe(head="radial", features="words", word_weight=1, ridge=0.5),
     Recipe(head="radial", features="embedding", ridge=0.1),
     Recipe(head="linear", features="both", word_weight=1, ridge=0.5),
     Recipe(head="radial", features="both", word_weight=0.12, ridge=0.05),

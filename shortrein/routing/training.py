@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -48,8 +48,7 @@ def train(
     apart = HeldOut.read(learned.classifier, fresh)
 
     choice = choose_threshold(aim, own, apart, learned.strange)
-    settled = {"threshold": choice.point.threshold, "certified": choice.certified}
-    classifier = replace(learned.classifier, header=learned.classifier.header.model_copy(update=settled))
+    classifier = learned.classifier.with_threshold(choice.point.threshold, certified=choice.certified)
     left_out = len(examples) - len(kept) + len(calibration) - len(fresh)
     return Trained(classifier, (own + apart).record(), report_on(learned, own, apart, choice, left_out))
 
