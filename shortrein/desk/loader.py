@@ -1,6 +1,6 @@
 """From a desk's folder to everything that the pipeline needs. Dependencies are wired here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from shortrein.core.classification import ASIDE, UNKNOWN
@@ -11,6 +11,7 @@ from shortrein.desk.config import Config
 from shortrein.desk.definition import Desk
 from shortrein.desk.kit import Kit
 from shortrein.desk.settings import ReplySettings
+from shortrein.escalation.adviser import load_adviser
 from shortrein.models.cascade import Cascade
 from shortrein.models.encoder import load_encoder
 from shortrein.models.settings import ModelSettings
@@ -38,6 +39,9 @@ def load_desk(config: Config) -> LoadedDesk:
     budget = config.section("budget", Budget)
     replies = config.section("replies", ReplySettings)
     models = load_models(config)
+    adviser = load_adviser(config.root) if models else None
+    if models and adviser:
+        models = replace(models, adviser=adviser)
     build, code_hash = import_desk(config)
     local = config.path(routing.encoder)
     encoder = load_encoder(str(local) if local.is_dir() else routing.encoder)
@@ -60,6 +64,7 @@ def load_desk(config: Config) -> LoadedDesk:
         budget=budget.model_dump(mode="json"),
         replies=replies.model_dump(mode="json"),
         models=models.describe(desk.jobs) if models else None,
+        **(adviser.ledger.in_bundle() if adviser else {}),
     )
     router = Router(classifier, desk.intents, routing.threshold)
     return LoadedDesk(config, desk, router, Selector(encoder), budget, replies, bundle, models)

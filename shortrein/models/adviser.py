@@ -4,6 +4,7 @@ from typing import Protocol
 
 from shortrein.core.frozen import Frozen
 from shortrein.core.usage import Advice
+from shortrein.store.database import Database
 
 
 class Try(Frozen):
@@ -12,7 +13,7 @@ class Try(Frozen):
     job: str
     tier: str
     text: str
-    """The data that the model was shown, with card numbers masked."""
+    """The ticket's subject and new text, with card numbers masked: what a rule was trained on."""
     attempt: int
     input_tokens: int
     output_tokens: int
@@ -20,5 +21,5 @@ class Try(Frozen):
 
 
 class Adviser(Protocol):
-    def advise(self, seen: Try) -> Advice | None:
-        """Asked only where a higher tier exists. It runs on the event loop, so it must be quick."""
+    async def advise(self, seen: Try, database: Database | None) -> Advice | None:
+        """Asked only where a higher tier exists. The database tells it whether it has been demoted."""

@@ -11,6 +11,7 @@ from shortrein.core.usage import Advice, ModelCall
 from shortrein.models.adviser import Try
 from shortrein.models.job import Job, Request, RequestError
 from shortrein.models.line import Heard, Line
+from shortrein.models.masking import mask_cards
 from shortrein.models.parsing import T
 from shortrein.models.quiz import Quiz
 from shortrein.models.settings import ModelSettings
@@ -34,6 +35,8 @@ class Consultant:
     calls: list[ModelCall]
     quiz: Quiz | None = None
     caller: str = "pipeline"
+    message: str = ""
+    """The ticket's words, for a learned rule alone. No request holds them unless its caller passes them."""
 
     @property
     def settings(self) -> ModelSettings:
@@ -76,13 +79,13 @@ class Consultant:
             seen = Try(
                 job=task.job.name,
                 tier=tier.name,
-                text=task.request.data,
+                text=mask_cards(self.message),
                 attempt=attempt,
                 input_tokens=heard.completion.input_tokens,
                 output_tokens=heard.completion.output_tokens,
                 confidence=getattr(judged.value, "confidence", None),
             )
-            advice = self._advice(seen) if advised and judged.result == "passed" else None
+            advice = await self._advice(seen) if advised and judged.result == "passed" else None
             self._note(
                 task.job,
                 tier,
@@ -123,9 +126,9 @@ class Consultant:
             return _Judged("passed", value) if objection is None else _Judged("rejected", value, objection)
         return _Judged("unchecked", value, f"the gate did not finish within {seconds:g} s")
 
-    def _advice(self, seen: Try) -> Advice | None:
+    async def _advice(self, seen: Try) -> Advice | None:
         adviser = self.line.cascade.adviser
-        return adviser.advise(seen) if adviser else None
+        return await adviser.advise(seen, self.line.meter.database) if adviser else None
 
     def _note(self, job: Job, tier: Tier, **details: Any) -> None:
         asked = {"job": job.name, "prompt_version": job.version, "tier": tier.name, "model": tier.model}

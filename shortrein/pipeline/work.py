@@ -45,7 +45,7 @@ class Work:
         self.models: Consultant | None = None
         if loaded.models and meter:
             line = Line(loaded.models, meter, journal, ticket.id)
-            self.models = Consultant(line, self.attempt.model_calls, self.desk.quiz)
+            self.models = Consultant(line, self.attempt.model_calls, self.desk.quiz, message=self.message)
         self.selector_ms = 0.0
         self._runner = runner
 
