@@ -44,7 +44,7 @@ class Case:
 
     def classify(self, text: str) -> Part:
         """What the classifier makes of one clause."""
-        return self._router._part(text)
+        return self._router.part(text)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +54,8 @@ class Desk(Generic[Brief]):
     name: str
     intents: Mapping[str, str]
     """Each classifier label's category. Of several in one ticket, the first listed names the category."""
+    weighs_parts: bool = True
+    """If set, a ticket with doubtful or unknown parts still reaches `understand`, which must escalate it."""
     rules: Sequence[Rule] = ()
     tools: Sequence[Tool[Any, Any]]
     workers: Sequence[Worker[Any, Any]]

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from shortrein.core.classification import ASIDE, UNKNOWN
 from shortrein.core.errors import DeskError
 from shortrein.desk.bundle import Bundle, bundle_of
 from shortrein.desk.code import import_desk
@@ -13,11 +12,11 @@ from shortrein.desk.kit import Kit
 from shortrein.desk.settings import ReplySettings
 from shortrein.escalation.adviser import load_adviser
 from shortrein.models.cascade import Cascade
-from shortrein.models.encoder import load_encoder
 from shortrein.models.settings import ModelSettings
+from shortrein.routing.classifier import Classifier
+from shortrein.routing.desk_router import DeskRouter
 from shortrein.routing.router import Router
 from shortrein.routing.settings import RoutingSettings
-from shortrein.routing.training import desk_classifier
 from shortrein.tools.budget import Budget
 from shortrein.tools.selector import Selector
 
@@ -34,7 +33,8 @@ class LoadedDesk:
     models: Cascade | None = None
 
 
-def load_desk(config: Config) -> LoadedDesk:
+def load_desk(config: Config, classifier: Classifier | None = None) -> LoadedDesk:
+    """With `classifier`, that stands in for the desk's saved router."""
     routing = config.section("routing", RoutingSettings)
     budget = config.section("budget", Budget)
     replies = config.section("replies", ReplySettings)
@@ -43,8 +43,8 @@ def load_desk(config: Config) -> LoadedDesk:
     if models and adviser:
         models = replace(models, adviser=adviser)
     build, code_hash = import_desk(config)
-    local = config.path(routing.encoder)
-    encoder = load_encoder(str(local) if local.is_dir() else routing.encoder)
+    desk_router = DeskRouter.open(config.root, routing)
+    encoder = desk_router.encoder
     desk = build(Kit(config, encoder))
     config.refuse_unknown_names()
     if strangers := set(replies.unreviewed) - set(desk.categories):
@@ -53,20 +53,17 @@ def load_desk(config: Config) -> LoadedDesk:
             f"replies.unreviewed names {min(strangers)}, which is not a category. They are: {known}."
         )
 
-    classifier = desk_classifier(config.root, config.path(routing.examples), encoder)
-    if strangers := set(classifier.header.labels) - {*desk.intents, UNKNOWN, ASIDE}:
-        raise DeskError(f"The router has labels that the desk does not know: {', '.join(sorted(strangers))}.")
+    router = Router(classifier or desk_router.current(), desk.intents, routing.threshold, desk.weighs_parts)
     bundle = bundle_of(
         desk,
         code=code_hash,
         encoder=encoder.digest if encoder else None,
-        router={"weights": classifier.digest, "threshold": routing.threshold},
+        router=router.describe(),
         budget=budget.model_dump(mode="json"),
         replies=replies.model_dump(mode="json"),
         models=models.describe(desk.jobs) if models else None,
         **(adviser.ledger.in_bundle() if adviser else {}),
     )
-    router = Router(classifier, desk.intents, routing.threshold)
     return LoadedDesk(config, desk, router, Selector(encoder), budget, replies, bundle, models)
 
 

@@ -10,10 +10,10 @@ from shortrein.core.classification import UNKNOWN
 from shortrein.core.journal import Journal
 from shortrein.core.ticket import Ticket
 from shortrein.desk.loader import LoadedDesk
+from shortrein.files.quoting import new_text
 from shortrein.models.consultant import Consultant
 from shortrein.models.line import Line
 from shortrein.models.meter import Meter
-from shortrein.routing.reading import new_text
 from shortrein.telemetry.spans import span
 from shortrein.tools.broker import Broker
 
