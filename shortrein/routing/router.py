@@ -21,7 +21,7 @@ class Router:
     intents: Mapping[str, str]
     """Each label's category. Of several in one ticket, the one listed first names the ticket's category."""
     fixed_threshold: float | None = None
-    hands_over_doubt: bool = True
+    weighs_parts: bool = False
     """Pass on any ticket that may hold a request, for the desk's code to weigh its doubtful parts."""
 
     def __post_init__(self) -> None:
@@ -66,12 +66,10 @@ class Router:
             odds={label: round(odds[label], 4) for label in likeliest},
         )
 
-    _part = part
-
     def _candidates(self, requests: Sequence[Part]) -> list[Part]:
         """The parts that may name the ticket's category."""
         sure = [part for part in requests if part.intent != UNKNOWN]
-        if self.hands_over_doubt:
+        if self.weighs_parts:
             return sure or [part for part in requests if part.best != UNKNOWN]
         return sure
 
@@ -80,7 +78,7 @@ class Router:
             return UNKNOWN, 0, "No request was recognised in it."
         candidates = self._candidates(requests)
         doubts = [part for part in requests if part.intent == UNKNOWN]
-        if doubts and not (candidates and self.hands_over_doubt):
+        if doubts and not (candidates and self.weighs_parts):
             worst = max(doubts, key=lambda part: (part.best == UNKNOWN, part.confidence))
             return UNKNOWN, worst.confidence, self._doubt(worst)
         order = list(self.intents)

@@ -67,10 +67,3 @@ def _check(examples: Sequence[Example], calibration: Sequence[Example]) -> None:
             f"The calibration file has labels that no example has: {', '.join(sorted(strangers)[:10])}. "
             f"Add examples of them, or label those rows {UNKNOWN}."
         )
-
-
-def desk_classifier(root, examples_file, encoder):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN201
-    from shortrein.routing.desk_router import DeskRouter
-    from shortrein.routing.settings import RoutingSettings
-
-    return DeskRouter(root, RoutingSettings(examples=str(examples_file)), encoder).current()
