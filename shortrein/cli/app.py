@@ -29,6 +29,7 @@ COMMANDS = {
     "deploy": ("deploy:deploy", "Register the desk with Prefect."),
     "backup": ("backup:backup", "Copy the database to one file."),
     "restore": ("backup:restore", "Fill an empty database from a backup, and start paused."),
+    "router": ("router:app", "Train a router, try it, and find the categories that it lacks."),
     "lab": ("lab:app", "Find which part of a desk is at fault, and whether a change helps."),
     "doctor": ("doctor:doctor", "Try the database, each source and each model tier."),
     "bundle": ("bundle:app", "Inspect the configuration that decides behaviour."),
