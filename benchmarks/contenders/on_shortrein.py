@@ -9,7 +9,7 @@ import anyio
 from benchmarks.contenders.protocol import take_orders
 from benchmarks.idle_desk import idle_service, work_through
 from shortrein.pipeline.work import Work
-from shortrein.telemetry.exporting import flush_spans
+from shortrein.telemetry.spans import flush_spans
 
 
 async def journalled(name: str, step: Callable[[], Awaitable[Any]]) -> Any:

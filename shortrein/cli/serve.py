@@ -1,23 +1,47 @@
 """shortrein serve"""
 
+import signal
 import socket
+from typing import Annotated
 
 import uvicorn
+from cyclopts import Parameter
+from fastapi import FastAPI
 
 from shortrein.cli.options import DeskFolder
-from shortrein.cli.output import notice
 from shortrein.core.errors import InputError
+from shortrein.deploy.settings import DeploySettings
 from shortrein.desk.config import Config
 from shortrein.runtime.service import Service
+from shortrein.telemetry.logs import log
 from shortrein.web.app import create_app
 
 
-def serve(*, host: str = "127.0.0.1", port: int = 8000, desk: DeskFolder = None) -> None:
-    """Run the API, the console and the drain loop in one process."""
-    listen(Service.open(Config.find(desk)), host, port)
+def serve(
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    intake_only: Annotated[bool, Parameter(negative="")] = False,
+    desk: DeskFolder = None,
+) -> None:
+    """Run the API, the console and the drain loop in one process.
+
+    Parameters
+    ----------
+    intake_only
+        Accept tickets and serve the console, and leave the work to other runners.
+    """
+    config = Config.find(desk)
+    deciding = not intake_only and config.section("deploy", DeploySettings).mode == "drain"
+    listener = bind(host, port)
+    run(create_app(Service.open(config), deciding=deciding), host, listener)
 
 
 def listen(service: Service, host: str, port: int) -> None:
+    run(create_app(service), host, bind(host, port))
+
+
+def bind(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -26,6 +50,15 @@ def listen(service: Service, host: str, port: int) -> None:
         raise InputError(
             f"Cannot listen on {host}:{port}: {error}. Choose another --host or --port."
         ) from None
-    notice(f"Serving on http://{host}:{listener.getsockname()[1]}")
-    config = uvicorn.Config(create_app(service), log_level="warning", timeout_graceful_shutdown=5)
-    uvicorn.Server(config).run([listener])
+    # Connections inherit this. Without it, each response waits 40 ms between its headers and its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def run(app: FastAPI, host: str, listener: socket.socket) -> None:
+    log.info("Serving on http://%s:%d", host, listener.getsockname()[1])
+    config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=5)
+    # Uvicorn raises SIGTERM again once it has stopped. Dying of it would lose the spans not yet sent.
+    server = uvicorn.Server(config)
+    signal.signal(signal.SIGTERM, server.handle_exit)
+    server.run([listener])

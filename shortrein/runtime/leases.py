@@ -20,6 +20,8 @@ class Leases:
         self._settings = settings
         self._held: dict[tuple[str, int], Lease] = {}
         self._alone = False
+        self._only_queued_until = 0.0
+        """Under a backlog, other kinds of work are looked for once a poll, not before every claim."""
 
     def __len__(self) -> int:
         return len(self._held)
@@ -30,7 +32,18 @@ class Leases:
         room = self._settings.concurrency - len(self._held)
         if self._alone or not room:
             return []
+        if anyio.current_time() < self._only_queued_until:
+            leases = await self._database.write(self._take, queue.claim, room)
+            if len(leases) < room:
+                self._only_queued_until = 0
+            if leases:
+                return self._hold(leases)
+        return await self._look_and_claim(room)
+
+    async def _look_and_claim(self, room: int) -> list[Lease]:
         waiting = await self._database.read(backlog.waiting, self._settings.max_attempts)
+        if waiting == Waiting(queued=True, approved=False, orphans=False, suspects=False):
+            self._only_queued_until = anyio.current_time() + self._settings.poll_seconds
         if waiting.suspects:
             if self._held:
                 return []

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Self
 
 import anyio
 from pydantic import JsonValue
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, Insert, bindparam, delete, select
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from shortrein.core.errors import UnavailableError
@@ -44,7 +45,8 @@ class StoredJournal:
         return self.entries.get(step)
 
     async def record(self, step: str, value: JsonValue) -> None:
-        row = {"ticket_id": self.lease.ticket.id, "bundle": self.bundle, "step": step, "value": value}
+        ticket_id, token = self.lease.key
+        row = {"ticket_id": ticket_id, "token": token, "bundle": self.bundle, "step": step, "value": value}
         try:
             await self.database.write_grouped(_insert, (self.lease, row))
         except UnavailableError:  # the step is paid for, so it is worth waiting
@@ -57,11 +59,20 @@ def forget(connection: Connection, ticket_id: str) -> None:
     connection.execute(delete(journal).where(journal.c.ticket_id == ticket_id))
 
 
+@cache
+def _fenced(insert: Insert) -> Insert:
+    """Inserts nothing unless the lease is good, which spares a statement for the fence."""
+    values = [bindparam(column.name, type_=column.type) for column in journal.c]
+    ours = select(*values).where(queue.held_by(bindparam("ticket_id"), bindparam("token")))
+    fenced = insert.from_select(journal.c.keys(), ours.with_for_update(key_share=True))
+    return fenced.execution_options(preserve_rowcount=True)
+
+
 def _insert(connection: Connection, entries: Sequence[Entry]) -> list[LeaseLostError | None]:
+    rows = [row for _, row in sorted(entries, key=lambda entry: entry[0].key)]
+    if connection.execute(_fenced(insert_new(connection, journal)), rows).rowcount == len(rows):
+        return [None] * len(rows)
     held = queue.fence_all(connection, [lease for lease, _ in entries])
-    if held:
-        rows = [row for lease, row in entries if lease.key in held]
-        connection.execute(insert_new(connection, journal), rows)
     return [None if lease.key in held else LeaseLostError(lease.ticket.id) for lease, _ in entries]
 
 

@@ -100,6 +100,11 @@ def release(connection: Connection, leases: Collection[Lease]) -> None:
     connection.execute(_RELEASE, {"ids": [ticket_id for ticket_id, _ in fence_all(connection, leases)]})
 
 
+def held_by(ticket_id: ColumnElement[str], token: ColumnElement[int]) -> ColumnElement[bool]:
+    """The fence, as a condition for a statement that carries its own."""
+    return (tickets.c.id == ticket_id) & (tickets.c.token == token) & tickets.c.lease_until.is_not(None)
+
+
 def fence(connection: Connection, lease: Lease) -> None:
     """Hold the ticket for the rest of this transaction, or raise `LeaseLostError`."""
     if not fence_all(connection, [lease]):

@@ -70,8 +70,9 @@ def _history(connection: Connection, row: AnyRow) -> tuple[Turn, ...]:
     for earlier in reversed(
         connection.execute(before.order_by(tickets.c.seq.desc()).limit(HISTORY_TICKETS)).all()
     ):
-        text = f"{earlier.subject}\n{earlier.body}".strip()
-        turns.append(Turn(speaker="customer", ticket_id=earlier.id, text=text))
+        turns.append(
+            Turn(speaker="customer", ticket_id=earlier.id, text=earlier.body, subject=earlier.subject)
+        )
         if reply := outcome_of(earlier).reply:
             turns.append(Turn(speaker="desk", ticket_id=earlier.id, text=reply))
     return tuple(turns)

@@ -25,6 +25,13 @@ class TicketIds(RandomIdGenerator):
         return ids[1] if (ids := root_ids.get()) else super().generate_span_id()
 
 
+class _Resource(Resource):
+    """The exporter hashes a span's resource for every span, and the SDK does so by writing it as JSON."""
+
+    def __hash__(self) -> int:
+        return hash(self.schema_url)
+
+
 def export_spans() -> None:
     """Does nothing if the program already has a tracer provider."""
     if not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
@@ -38,13 +45,9 @@ def export_spans() -> None:
     resource = Resource.create({"service.version": version("shortrein")})
     if str(resource.attributes["service.name"]).startswith("unknown_service"):
         resource = resource.merge(Resource({"service.name": "shortrein"}))
-    provider = TracerProvider(resource=resource, id_generator=TicketIds())
+    provider = TracerProvider(
+        resource=_Resource(resource.attributes, resource.schema_url), id_generator=TicketIds()
+    )
     size = None if "OTEL_BSP_MAX_QUEUE_SIZE" in os.environ else _QUEUE_SIZE
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(), max_queue_size=size))
     trace.set_tracer_provider(provider)
-
-
-def flush_spans() -> None:
-    provider = trace.get_tracer_provider()
-    if isinstance(provider, TracerProvider):
-        provider.force_flush()

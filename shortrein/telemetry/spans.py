@@ -50,6 +50,12 @@ def begin_trace(ticket_id: str) -> None:
         root_ids.reset(outer)
 
 
+def flush_spans() -> None:
+    """For a process that is about to end by a signal, which skips the SDK's own flush."""
+    if flush := getattr(trace.get_tracer_provider(), "force_flush", None):
+        flush()
+
+
 def ids_of(ticket_id: str) -> tuple[int, int]:
     """The trace id, and the id of the root span."""
     digest = hashlib.sha256(ticket_id.encode()).digest()

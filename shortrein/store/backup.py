@@ -1,0 +1,122 @@
+"""Backups. A backup is a SQLite database with our schema, whichever kind it was taken from.
+
+So it carries its own version, an old one is brought up to date by the usual migrations, and restoring
+into PostgreSQL is also the way to move there.
+"""
+
+import pkgutil
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import sqlalchemy as sa
+from sqlalchemy import URL, Connection, Table
+
+from shortrein.core.errors import ConflictError, InputError
+from shortrein.store import schema, switches
+from shortrein.store.database import Database
+from shortrein.store.migrate import VERSION_TABLE
+from shortrein.store.schema.access import audit
+from shortrein.store.schema.base import metadata
+from shortrein.store.schema.tickets import tickets
+from shortrein.store.stalls import allow_long
+
+_PAGE_ROWS = 500
+
+
+def back_up(database: Database, file: Path) -> int:
+    """Copy one consistent moment, while work goes on. Returns the number of tickets."""
+    if file.exists():
+        raise InputError(f"{file} already exists. Name a new file.")
+    if not file.parent.is_dir():
+        raise InputError(f"There is no folder {file.parent}.")
+    with TemporaryDirectory(dir=file.parent) as folder:
+        draft = Path(folder, "backup.db")
+        with closing(Database.open(_url(draft))) as copy:
+            with _snapshot(database) as source, copy.writing() as target:
+                count = _copy_all(source, target)
+            copy.compact()
+        draft.chmod(0o600)
+        draft.rename(file)
+    return count
+
+
+def restore(database: Database, file: Path, by: str) -> int:
+    """Fill an empty database, and pause it: effects made since the backup would otherwise be made again."""
+    with TemporaryDirectory() as folder:
+        copy = Path(shutil.copyfile(file, Path(folder, "backup.db")))
+        _check(copy, file)
+        with (
+            closing(Database.open(_url(copy))) as backup,
+            backup.reading() as source,
+            database.writing() as target,
+        ):
+            allow_long(target)
+            if any(target.execute(sa.select(table).limit(1)).first() for table in (tickets, audit)):
+                raise ConflictError(
+                    "The database is in use. Point database_url at a new one, and restore there."
+                )
+            count = _copy_all(source, target)
+            _continue_sequences(target)
+            switches.pause(target, by)
+    return count
+
+
+def all_tables() -> list[Table]:
+    """Every table, each after those it refers to."""
+    for module in pkgutil.iter_modules(schema.__path__):
+        import_module(f"{schema.__name__}.{module.name}")
+    return metadata.sorted_tables
+
+
+def _url(file: Path) -> URL:
+    return URL.create("sqlite", database=str(file))
+
+
+def _check(copy: Path, file: Path) -> None:
+    try:
+        with sa.create_engine(_url(copy), poolclass=sa.NullPool).connect() as connection:
+            connection.exec_driver_sql(f"SELECT * FROM {VERSION_TABLE}")
+            whole = connection.exec_driver_sql("PRAGMA quick_check").scalar() == "ok"
+    except sa.exc.DatabaseError:
+        whole = False
+    if not whole:
+        raise InputError(f"{file} is damaged, or was not made by `shortrein backup`. Nothing was restored.")
+
+
+@contextmanager
+def _snapshot(database: Database) -> Iterator[Connection]:
+    with database.engine.connect() as connection:
+        if database.sqlite:
+            connection.exec_driver_sql("BEGIN")
+        else:
+            allow_long(connection.execution_options(isolation_level="REPEATABLE READ"))
+        yield connection
+
+
+def _copy_all(source: Connection, target: Connection) -> int:
+    for table in all_tables():
+        if target.execute(sa.select(table).limit(1)).first():  # such as the bundle of a desk that has started
+            target.execute(sa.delete(table))
+        _copy(table, source, target)
+    return target.execute(sa.select(sa.func.count()).select_from(tickets)).scalar_one()
+
+
+def _copy(table: Table, source: Connection, target: Connection) -> None:
+    """JSON is copied as text, which keeps NULL apart from JSON's null."""
+    as_text = {column.name for column in table.c if isinstance(column.type, sa.JSON)}
+    read = sa.select(*(sa.cast(c, sa.Text).label(c.name) if c.name in as_text else c for c in table.c))
+    plain = sa.table(table.name, *(sa.column(c.name, None if c.name in as_text else c.type) for c in table.c))
+    rows = source.execute(read.order_by(*table.primary_key).execution_options(yield_per=_PAGE_ROWS))
+    for page in rows.mappings().partitions():
+        target.execute(sa.insert(plain), page)
+
+
+def _continue_sequences(connection: Connection) -> None:
+    for table in all_tables() if connection.dialect.name == "postgresql" else ():
+        if (column := table.autoincrement_column) is not None:
+            sequence = sa.func.pg_get_serial_sequence(table.name, column.name)
+            connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(column))))
