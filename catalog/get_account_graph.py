@@ -2,22 +2,37 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic import Field
 
-from catalog.shop.database import Shop
-from catalog.shop.reading import methods_of, orders_of, variants_of
+from catalog.shop.reading import ORDER_WITH_ITEMS, checked, method_of, orders_in, variant_of
 from contracts.accounts import PaymentMethod, Variant
 from contracts.orders import Order
-from shortrein import Contract, Evidence, Found, Frozen, Result, Scope, Tool
+from shortrein import (
+    Contract,
+    EarlierTicket,
+    Evidence,
+    Found,
+    Frozen,
+    History,
+    Result,
+    Scope,
+    Tool,
+    Warehouse,
+)
 
 PAGE_SIZE = 100
+
+Part = Result[dict[str, Any]]
+"""Some of the fields of an `AccountGraph`."""
 
 
 class GraphQuery(Frozen):
     orders: bool = False
     payment_methods: bool = False
     variants_of: tuple[str, ...] = Field((), max_length=200, description="Item ids.")
+    tickets: bool = Field(False, description="The customer's earlier tickets.")
     page: int = Field(1, ge=1, le=10_000)
 
 
@@ -25,51 +40,92 @@ class AccountGraph(Frozen):
     orders: tuple[Order, ...] = ()
     payment_methods: tuple[PaymentMethod, ...] = ()
     variants: tuple[Variant, ...] = ()
+    tickets: tuple[EarlierTicket, ...] = ()
     more: bool = False
 
 
 @dataclass(frozen=True)
 class GetAccountGraph(Tool[GraphQuery, AccountGraph]):
-    shop: Shop
+    shop: Warehouse
+    history: History
 
     name = "get_account_graph"
     description = """
         What is linked to the customer: which orders they have and the items in each, their cards
-        and gift card balance, and other variants of a product. Not for totals (query_warehouse) or
-        one order (get_order).
+        and gift card balance, their earlier tickets, and other variants of a product. Not for rules
+        (search_policies), totals (query_warehouse) or one order (get_order).
     """
     contract = Contract(
         version=1,
         scope="customer",
-        addressing="Starts from the customer; variants are reached from item ids.",
-        ordering="Each list by id.",
-        paging=f"{PAGE_SIZE} orders a page; `more` is true while further pages exist.",
+        addressing="Starts from the customer; variants are reached from the shop's own item ids.",
+        ordering="Tickets oldest first; every other list by id.",
+        paging=f"{PAGE_SIZE} orders and tickets a page; `more` is true while further pages exist.",
+        time="placed_on and delivered_on are when it happened; received_on is when we recorded a ticket.",
+        errors=("timeout", "unavailable", "forbidden", "malformed", "cut_off"),
     )
     args = GraphQuery
     result = AccountGraph
 
     def run(self, args: GraphQuery, scope: Scope) -> Result[AccountGraph]:
-        with self.shop.reading() as connection:
-            rest = orders_of(connection, scope.customer)[(args.page - 1) * PAGE_SIZE :] if args.orders else []
-            graph = AccountGraph(
-                orders=tuple(rest[:PAGE_SIZE]),
-                payment_methods=tuple(methods_of(connection, scope.customer) if args.payment_methods else ()),
-                variants=tuple(variants_of(connection, args.variants_of) if args.variants_of else ()),
-                more=len(rest) > PAGE_SIZE,
-            )
-        return Found(graph)
+        return checked(lambda: self._graph(args, scope))
 
     def evidence(self, value: AccountGraph) -> Iterable[Evidence]:
         for order in value.orders:
             yield from (order.status_evidence(), order.items_evidence())
         yield from (method.evidence() for method in value.payment_methods)
         yield from (variant.evidence() for variant in value.variants)
+        yield from (ticket.evidence() for ticket in value.tickets)
 
     def is_search(self, args: GraphQuery) -> bool:
         return False
 
     def next_page(self, args: GraphQuery, value: AccountGraph) -> GraphQuery | None:
-        return GraphQuery(orders=True, page=args.page + 1) if value.more else None
+        return (
+            GraphQuery(orders=args.orders, tickets=args.tickets, page=args.page + 1) if value.more else None
+        )
 
     def for_question(self, question: str) -> GraphQuery:
-        return GraphQuery(orders=True, payment_methods=True)
+        return GraphQuery(orders=True, payment_methods=True, tickets=True)
+
+    def _graph(self, args: GraphQuery, scope: Scope) -> Result[AccountGraph]:
+        wanted = [
+            (args.orders, self._orders),
+            (args.payment_methods, self._methods),
+            (args.variants_of, self._variants),
+            (args.tickets, self._tickets),
+        ]
+        fields: dict[str, Any] = {}
+        for part in (read(args, scope) for is_wanted, read in wanted if is_wanted):
+            if not isinstance(part, Found):
+                return part
+            fields |= part.value | {"more": fields.get("more") or part.value.get("more", False)}
+        return Found(AccountGraph(**fields))
+
+    def _orders(self, args: GraphQuery, scope: Scope) -> Part:
+        reached = self.shop.walk(scope, "orders", follow=ORDER_WITH_ITEMS, page=args.page, size=PAGE_SIZE)
+        if not isinstance(reached, Found):
+            return reached
+        return Found({"orders": orders_in(reached.value.rows), "more": reached.value.more})
+
+    def _methods(self, args: GraphQuery, scope: Scope) -> Part:
+        reached = self.shop.walk(scope, "payment_methods")
+        if not isinstance(reached, Found):
+            return reached
+        return Found({"payment_methods": [method_of(row) for row in reached.value.rows["payment_methods"]]})
+
+    def _variants(self, args: GraphQuery, scope: Scope) -> Part:
+        reached = self.shop.walk(scope, "items", {"item_id": args.variants_of}, ["variants"])
+        if not isinstance(reached, Found):
+            return reached
+        return Found({"variants": [variant_of(row) for row in reached.value.rows["variants"]]})
+
+    def _tickets(self, args: GraphQuery, scope: Scope) -> Part:
+        reached = self.shop.walk(scope, "customers")
+        if not isinstance(reached, Found):
+            return reached
+        addresses = [row["email"] for row in reached.value.rows["customers"] if row["email"]]
+        found = self.history.of(addresses, PAGE_SIZE + 1, (args.page - 1) * PAGE_SIZE)
+        if not isinstance(found, Found):
+            return found
+        return Found({"tickets": found.value[:PAGE_SIZE], "more": len(found.value) > PAGE_SIZE})

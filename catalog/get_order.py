@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from catalog.shop.database import Shop
-from catalog.shop.reading import orders_of, payments_of
+from catalog.shop.reading import ORDER_WITH_ITEMS, Row, checked, orders_in, payments_in
 from contracts.orders import Order, Payment
-from shortrein import Contract, Evidence, Found, Frozen, Nothing, Result, Scope, Tool
+from shortrein import Contract, Evidence, Found, Frozen, Nothing, Result, Scope, Tool, Warehouse
 
 PAGE_SIZE = 5
 
@@ -26,7 +25,7 @@ class OrderPage(Frozen):
 
 @dataclass(frozen=True)
 class GetOrder(Tool[OrderQuery, OrderPage]):
-    shop: Shop
+    shop: Warehouse
 
     name = "get_order"
     description = """
@@ -37,21 +36,22 @@ class GetOrder(Tool[OrderQuery, OrderPage]):
     contract = Contract(
         version=1,
         scope="customer",
-        addressing="By the shop's order id. Another customer's order is not found.",
+        addressing="By the shop's own order id, as text. Another customer's order is not found.",
         ordering="Ledger entries in the order they were recorded.",
         paging=f"{PAGE_SIZE} ledger entries a page; `more` is true while further pages exist.",
-        time="placed_on, delivered_on and paid_on are when it happened, where the shop keeps dates.",
+        time="placed_on, delivered_on and paid_on are when it happened. Recording times are not read.",
+        errors=("timeout", "unavailable", "forbidden", "malformed", "cut_off"),
     )
     args = OrderQuery
     result = OrderPage
 
     def run(self, args: OrderQuery, scope: Scope) -> Result[OrderPage]:
-        with self.shop.reading() as connection:
-            found = orders_of(connection, scope.customer, args.order_id)
-            rest = payments_of(connection, scope.customer, args.order_id)[(args.page - 1) * PAGE_SIZE :]
-        if not found:
-            return Nothing("The customer has no such order.")
-        return Found(OrderPage(order=found[0], payments=tuple(rest[:PAGE_SIZE]), more=len(rest) > PAGE_SIZE))
+        reached = self.shop.walk(
+            scope, "orders", {"order_id": [args.order_id]}, (*ORDER_WITH_ITEMS, "ledger")
+        )
+        return (
+            checked(lambda: _page(reached.value.rows, args.page)) if isinstance(reached, Found) else reached
+        )
 
     def evidence(self, value: OrderPage) -> Iterable[Evidence]:
         order = value.order
@@ -63,3 +63,10 @@ class GetOrder(Tool[OrderQuery, OrderPage]):
 
     def next_page(self, args: OrderQuery, value: OrderPage) -> OrderQuery | None:
         return OrderQuery(order_id=args.order_id, page=args.page + 1) if value.more else None
+
+
+def _page(rows: dict[str, list[Row]], page: int) -> Result[OrderPage]:
+    if not (orders := orders_in(rows)):
+        return Nothing("The customer has no such order.")
+    rest = payments_in(rows["ledger"])[(page - 1) * PAGE_SIZE :]
+    return Found(OrderPage(order=orders[0], payments=rest[:PAGE_SIZE], more=len(rest) > PAGE_SIZE))

@@ -4,10 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
-from catalog.shop.database import Shop
-from catalog.shop.reading import orders_of, payments_of
 from contracts.accounts import Figure, Measure
-from shortrein import Contract, Evidence, Found, Frozen, Result, Scope, Tool
+from shortrein import Contract, Evidence, Failed, Found, Frozen, Result, Scope, Tool, Warehouse
 
 
 class WarehouseQuery(Frozen):
@@ -21,7 +19,7 @@ class Figures(Frozen):
 
 @dataclass(frozen=True)
 class QueryWarehouse(Tool[WarehouseQuery, Figures]):
-    shop: Shop
+    shop: Warehouse
 
     name = "query_warehouse"
     description = """
@@ -34,27 +32,30 @@ class QueryWarehouse(Tool[WarehouseQuery, Figures]):
         scope="customer",
         addressing="By measure, optionally split by order status.",
         ordering="Overall figures first, then by status in alphabetical order.",
+        errors=("timeout", "unavailable", "forbidden", "malformed", "cut_off"),
     )
     args = WarehouseQuery
     result = Figures
 
     def run(self, args: WarehouseQuery, scope: Scope) -> Result[Figures]:
-        with self.shop.reading() as connection:
-            statuses = {order.order_id: order.status for order in orders_of(connection, scope.customer)}
-            ledger = payments_of(connection, scope.customer)
-
-        def figure(measure: Measure, status: str | None) -> Figure:
-            covered = {order_id for order_id in statuses if status in (None, statuses[order_id])}
-            kind = "payment" if measure == "paid" else "refund"
-            total = sum((e.amount for e in ledger if e.kind == kind and e.order_id in covered), Decimal(0))
-            return Figure(
-                measure=measure, status=status, value=Decimal(len(covered)) if measure == "orders" else total
+        totals = self.shop.totals(scope, args.measures, by=["status"])
+        if not isinstance(totals, Found):
+            return totals
+        if totals.value.cut_off:
+            return Failed("cut_off", "The orders have more statuses than shop.max_rows.")
+        rows, measures = totals.value.rows, dict.fromkeys(args.measures)
+        if any(row[measure] < 0 for row in rows for measure in measures):
+            return Failed(
+                "malformed", "The ledger has negative amounts. Map a view in which all are positive."
             )
-
-        groups = [None, *(sorted(set(statuses.values())) if args.by_status else ())]
-        return Found(
-            Figures(figures=tuple(figure(measure, group) for group in groups for measure in args.measures))
-        )
+        figures = [
+            Figure(measure=each, value=sum((row[each] for row in rows), Decimal(0))) for each in measures
+        ]
+        for row in rows if args.by_status else ():
+            figures += [
+                Figure(measure=each, value=row[each], status=row["status"] or "other") for each in measures
+            ]
+        return Found(Figures(figures=tuple(figures)))
 
     def evidence(self, value: Figures) -> Iterable[Evidence]:
         return (figure.evidence() for figure in value.figures)

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from catalog.get_account_graph import GetAccountGraph
 from catalog.get_order import GetOrder
 from catalog.query_warehouse import QueryWarehouse
 from catalog.search_policies import SearchPolicies
-from catalog.shop.database import Shop
 from catalog.shop.executor import SqlExecutor
 from catalog.shop.settings import ShopSettings
 from contracts.terms import Terms
-from shortrein import Executor, Kit, Result, Tool
+from shortrein import Executor, Kit, Result, Tool, Writer
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,12 @@ class Catalog:
 def open_catalog(kit: Kit) -> Catalog:
     settings = kit.section("shop", ShopSettings)
     terms = settings.terms
-    shop = Shop(kit.url(settings.database_url, "shop.database_url"), kit.path(settings.tables))
+    shop = kit.warehouse("shop", settings)
     policies = kit.documents(settings.policies, internal=settings.internal_policies)
-    tools = (SearchPolicies(policies, terms), QueryWarehouse(shop), GetAccountGraph(shop), GetOrder(shop))
-    return Catalog(tools, shop.identify, SqlExecutor(shop, terms), terms)
+    tools = (
+        SearchPolicies(policies, terms),
+        QueryWarehouse(shop),
+        GetAccountGraph(shop, kit.history),
+        GetOrder(shop),
+    )
+    return Catalog(tools, partial(shop.identify, "customers.email"), SqlExecutor(Writer(shop), terms), terms)

@@ -4,6 +4,8 @@ from datetime import date
 from decimal import Decimal
 from typing import Literal
 
+from pydantic import Field
+
 from shortrein import Evidence, Frozen
 
 
@@ -69,7 +71,7 @@ class Order(Frozen):
 class Payment(Frozen):
     order_id: str
     kind: Literal["payment", "refund"]
-    amount: Decimal
+    amount: Decimal = Field(ge=0)
     payment_method_id: str
     paid_on: date | None = None
 

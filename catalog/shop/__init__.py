@@ -1,1 +1,1 @@
-"""The shop's own database: its tables, how they are read, and how approved actions change them."""
+"""The shop's own database: how it is mapped and read, and how approved actions change it."""

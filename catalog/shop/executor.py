@@ -1,68 +1,58 @@
-"""Carries out approved actions on the shop's database, each with its receipt in one transaction."""
+"""Carries out approved actions on the shop's database, through its mapping."""
 
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import assert_never
 
-from sqlalchemy import Connection, insert, select, update
-
-from catalog.shop.database import Shop
-from catalog.shop.reading import orders_of, payments_of, variants_of
-from catalog.shop.tables import order_items, orders, payment_methods, payments, receipts
+from catalog.shop.reading import payments_in
 from contracts import actions
 from contracts.actions import REQUIRED_STATUS, SHOP_ACTION, ShopAction
 from contracts.orders import Ledger
 from contracts.terms import Terms
-from shortrein import ActionData, Done, Evidence, Found, Nothing, Refused, Result
+from shortrein import ActionData, Changes, Done, Evidence, Failed, Found, Refused, Result, Writer
 
 
 class RefusalError(Exception):
-    """Rolls the transaction back."""
+    """The action no longer fits the order. Nothing of it is kept."""
 
 
 @dataclass(frozen=True)
 class SqlExecutor:
-    shop: Shop
+    writer: Writer
     terms: Terms
     idempotent: bool = True
 
-    def execute(self, action: ActionData, customer: str, key: str) -> Done | Refused:
+    def execute(self, action: ActionData, customer: str, key: str) -> Done | Refused | Failed:
         wanted = SHOP_ACTION.validate_python(action)
-        try:
-            with self.shop.writing() as connection:
-                theirs = (orders.c.order_id == wanted.order_id, orders.c.customer_id == customer)
-                status = connection.scalar(select(orders.c.status).where(*theirs).with_for_update())
-                if connection.scalar(select(receipts.c.key).where(receipts.c.key == key)):
-                    return Done()
-                if status is None or status.lower() != REQUIRED_STATUS[wanted.kind]:
-                    return Refused(f"Order {wanted.order_id} is {status or 'not this customer’s'}.")
-                _Change(connection, customer, wanted.order_id, self.terms).apply(wanted)
-                connection.execute(
-                    insert(receipts), {"key": key, "order_id": wanted.order_id, "text": wanted.kind}
-                )
-        except RefusalError as refusal:
-            return Refused(str(refusal))
-        return Done()
+
+        def change(changes: Changes) -> str | Refused:
+            try:
+                return _Order(changes, wanted.order_id, self.terms).carry_out(wanted)
+            except RefusalError as refusal:
+                return Refused(str(refusal))
+
+        return self.writer.once(customer, key, change)
 
     def read_back(self, action: ActionData, customer: str, key: str) -> Result[Evidence]:
-        with self.shop.reading() as connection:
-            receipt = connection.execute(select(receipts).where(receipts.c.key == key)).first()
-            if receipt is None:
-                return Nothing("The shop has no receipt for it.")
-            (order,) = orders_of(connection, customer, receipt.order_id)
-        return Found(
-            Evidence(source=f"receipt {key}", text=f"{receipt.text} done. {order.status_evidence().text}")
-        )
+        receipt = self.writer.receipt(key)
+        if not isinstance(receipt, Found):
+            return receipt
+        return Found(Evidence(source=f"receipt {key}", text=receipt.value))
 
 
 @dataclass(frozen=True)
-class _Change:
-    connection: Connection
-    customer: str
+class _Order:
+    changes: Changes
     order_id: str
     terms: Terms
 
-    def apply(self, action: ShopAction) -> None:
+    def carry_out(self, action: ShopAction) -> str:
+        if (status := self._status()) != REQUIRED_STATUS[action.kind]:
+            raise RefusalError(f"Order {self.order_id} is {status}.")
+        self._apply(action)
+        return f"{action.kind} done. Order {self.order_id} is {self._status()}."
+
+    def _apply(self, action: ShopAction) -> None:
         match action:
             case actions.CancelOrder():
                 self._refund_everything(action.amount)
@@ -84,11 +74,19 @@ class _Change:
             case _:
                 assert_never(action)
 
+    @property
+    def _this(self) -> dict[str, list[str]]:
+        return {"order_id": [self.order_id]}
+
+    def _status(self) -> str:
+        rows = self.changes.rows("orders", self._this)
+        return str(rows[0]["status"]) if rows else "not this customer’s"
+
     def _set(self, **values: str) -> None:
-        self.connection.execute(update(orders).where(orders.c.order_id == self.order_id).values(values))
+        self.changes.update("orders", self._this, values)
 
     def _refund_everything(self, approved: Decimal | None) -> Decimal:
-        paid = Ledger(entries=tuple(payments_of(self.connection, self.customer, self.order_id))).net()
+        paid = Ledger(entries=payments_in(self.changes.rows("payments", self._this))).net()
         if approved is None or sum(paid.values()) != approved:
             raise RefusalError(f"The ledger of {self.order_id} no longer adds up to {approved}.")
         for method, amount in paid.items():
@@ -99,38 +97,32 @@ class _Change:
         """A payment; or, if negative, a refund."""
         if not amount:
             return
-        theirs = (
-            payment_methods.c.payment_method_id == method,
-            payment_methods.c.customer_id == self.customer,
-        )
-        held = self.connection.execute(select(payment_methods).where(*theirs).with_for_update()).first()
-        if held is None:
+        which = {"payment_method_id": [method or ""]}
+        if not (held := self.changes.rows("payment_methods", which)):
             raise RefusalError(f"{method} is not one of the customer's payment methods.")
-        if held.kind == "gift_card":
-            if (left := Decimal(held.balance or 0) - amount) < 0:
+        if held[0]["kind"] == "gift_card":
+            if (left := (held[0]["balance"] or 0) - amount) < 0:
                 raise RefusalError(f"The gift card does not cover {amount}.")
-            self.connection.execute(update(payment_methods).where(*theirs).values(balance=str(left)))
+            self.changes.update("payment_methods", which, {"balance": left})
         entry = {
+            "order_id": self.order_id,
             "kind": "payment" if amount > 0 else "refund",
-            "amount": str(abs(amount)),
+            "amount": abs(amount),
             "payment_method_id": method,
+            "paid_on": self.terms.today() if self.changes.has_column("payments", "paid_on") else None,
         }
-        self.connection.execute(
-            insert(payments), {**entry, "order_id": self.order_id, "paid_on": self.terms.today()}
-        )
+        self.changes.insert("payments", entry)
 
     def _replace_items(self, action: actions.ChangeItems) -> None:
-        prices = {
-            variant.item_id: variant.price for variant in variants_of(self.connection, action.new_item_ids)
-        }
-        lines = self.connection.execute(
-            select(order_items).where(order_items.c.order_id == self.order_id)
-        ).all()
-        unchanged = list(lines)
+        listed = self.changes.rows("items", {"item_id": action.new_item_ids})
+        prices = {item["item_id"]: item["price"] for item in listed}
         for old, new in zip(action.item_ids, action.new_item_ids, strict=True):
-            line = next((line for line in unchanged if line.item_id == old), None)
-            if line is None:
-                raise RefusalError(f"Order {self.order_id} does not hold item {old}.")
-            unchanged.remove(line)
-            changed = update(order_items).where(order_items.c.seq == line.seq)
-            self.connection.execute(changed.values(item_id=new, price=str(prices[new])))
+            line = self._this | {"item_id": [old]}
+            if new not in prices or not (held := self.changes.rows("order_items", line)):
+                raise RefusalError(f"Order {self.order_id} does not hold item {old}, or {new} is not listed.")
+            unit = {"item_id": new, "price": prices[new]}
+            if (quantity := held[0]["quantity"]) in (None, 1):
+                self.changes.update("order_items", line, unit)
+            else:
+                self.changes.update("order_items", line, {"quantity": quantity - 1})
+                self.changes.insert("order_items", {"order_id": self.order_id, "quantity": 1, **unit})

@@ -1,67 +1,90 @@
-"""Queries. Every one that touches a customer's data takes that customer."""
+"""From mapped rows to the shop's types."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+import json
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from sqlalchemy import Connection, select
+from pydantic import ValidationError
 
-from catalog.shop.tables import ADDRESS, items, order_items, orders, payment_methods, payments
 from contracts.accounts import PaymentMethod, Variant
 from contracts.orders import Address, Item, Order, Payment
+from shortrein import Failed, Result
+
+T = TypeVar("T")
+Row = dict[str, Any]
+
+ORDER_WITH_ITEMS = ("lines", "bought")
+"""The relations that `orders_in` needs to have been followed."""
+MAX_QUANTITY = 500
 
 
-def orders_of(connection: Connection, customer: str | None, order_id: str | None = None) -> list[Order]:
-    theirs = [
-        orders.c.customer_id == customer,
-        *([orders.c.order_id == order_id] if order_id is not None else []),
-    ]
-    lines = (
-        select(order_items, items.c.product_id, items.c.name, items.c.options)
-        .join(orders, orders.c.order_id == order_items.c.order_id)
-        .outerjoin(items, items.c.item_id == order_items.c.item_id)
-    )
-    held = connection.execute(lines.where(*theirs).order_by(order_items.c.seq)).mappings().all()
-    return [
-        Order(
-            order_id=row.order_id,
-            status=row.status.lower(),
-            tracking_id=row.tracking_id,
-            placed_on=row.placed_on,
-            delivered_on=row.delivered_on,
-            address=Address(**{name: getattr(row, name) for name in ADDRESS}),
-            items=tuple(Item(**_item(line)) for line in held if line.order_id == row.order_id),
+class UnusableRowError(Exception):
+    """A row that the mapping allows, and the shop cannot make sense of."""
+
+
+def checked(build: Callable[[], Result[T]]) -> Result[T]:
+    """A row that cannot be understood fails the whole result; it is never skipped."""
+    try:
+        return build()
+    except UnusableRowError as error:
+        return Failed("malformed", str(error))
+    except ValidationError as error:
+        fields = ", ".join(sorted({str(problem["loc"][0]) for problem in error.errors()}))
+        return Failed("malformed", f"A {error.title} has no usable {fields}. Check its row and shop.mapping.")
+
+
+def orders_in(rows: dict[str, list[Row]]) -> tuple[Order, ...]:
+    catalogue = {item["item_id"]: item for item in rows["bought"]}
+    held: dict[str, list[Item]] = defaultdict(list)
+    for line in rows["lines"]:
+        held[line["order_id"]] += _units(line, catalogue.get(line["item_id"]))
+    return tuple(_order(row, held[row["order_id"]]) for row in rows["orders"])
+
+
+def payments_in(rows: list[Row]) -> tuple[Payment, ...]:
+    return tuple(Payment(**row) for row in rows if row["kind"] != "ignored")
+
+
+def method_of(row: Row) -> PaymentMethod:
+    return PaymentMethod(**{name: row[name] for name in PaymentMethod.model_fields})
+
+
+def variant_of(row: Row) -> Variant:
+    return Variant(**row | {"options": _options(row["options"]), "available": bool(row["available"])})
+
+
+def _order(row: Row, items: list[Item]) -> Order:
+    address = Address(**{name: row[name] or "" for name in Address.model_fields})
+    details = {name: row[name] for name in ("order_id", "status", "tracking_id", "placed_on", "delivered_on")}
+    return Order(**details, address=address, items=tuple(items))
+
+
+def _units(line: Row, listed: Row | None) -> list[Item]:
+    """An item for each unit, so that one of three can be returned. It may have left the catalogue since."""
+    quantity = 1 if line["quantity"] is None else line["quantity"]
+    if quantity % 1 or not 0 <= quantity <= MAX_QUANTITY:
+        raise UnusableRowError(
+            f"Order {line['order_id']} has a quantity that is not 0 to {MAX_QUANTITY} units."
         )
-        for row in connection.execute(select(orders).where(*theirs).order_by(orders.c.order_id))
-    ]
-
-
-def payments_of(connection: Connection, customer: str | None, order_id: str | None = None) -> list[Payment]:
-    theirs = [
-        orders.c.customer_id == customer,
-        *([orders.c.order_id == order_id] if order_id is not None else []),
-    ]
-    entries = select(*(payments.c[name] for name in Payment.model_fields))
-    query = (
-        entries.join(orders, orders.c.order_id == payments.c.order_id).where(*theirs).order_by(payments.c.seq)
+    item_id = line["item_id"]
+    listed = listed or {"product_id": item_id, "name": f"item {item_id}", "options": None}
+    item = Item(
+        item_id=item_id,
+        product_id=listed["product_id"],
+        name=listed["name"],
+        options=_options(listed["options"]),
+        price=line["price"],
     )
-    return [Payment.model_validate(row) for row in connection.execute(query).mappings()]
+    return [item] * int(quantity)
 
 
-def methods_of(connection: Connection, customer: str | None) -> list[PaymentMethod]:
-    methods = select(*(payment_methods.c[name] for name in PaymentMethod.model_fields))
-    query = methods.where(payment_methods.c.customer_id == customer).order_by(
-        payment_methods.c.payment_method_id
-    )
-    return [PaymentMethod.model_validate(row) for row in connection.execute(query).mappings()]
-
-
-def variants_of(connection: Connection, item_ids: Collection[str]) -> list[Variant]:
-    products = select(items.c.product_id).where(items.c.item_id.in_(item_ids))
-    rows = connection.execute(select(items).where(items.c.product_id.in_(products)).order_by(items.c.item_id))
-    return [Variant(**_item(row), available=row.available) for row in rows.mappings()]
-
-
-def _item(row: Mapping[Any, Any]) -> dict[str, Any]:
-    pairs = (option.partition("=") for option in row["options"].split(";") if option.strip())
-    fields = {name: row[name] for name in ("item_id", "product_id", "name", "price")}
-    return {**fields, "options": {name.strip(): value.strip() for name, _, value in pairs}}
+def _options(text: str | None) -> dict[str, str]:
+    """From a JSON object, or from `size=M; color=green`. A value without a name is named by its place."""
+    if text and text.startswith("{"):
+        try:
+            return {name: str(value) for name, value in json.loads(text).items()}
+        except ValueError:
+            raise UnusableRowError("An item's options are not valid JSON.") from None
+    pairs = [option.rpartition("=") for option in (text or "").split(";") if option.strip()]
+    return {name.strip() or f"option {n}": value.strip() for n, (name, _, value) in enumerate(pairs, 1)}

@@ -1,15 +1,49 @@
 """`[shop]` in desk.toml."""
 
+import tomllib
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import model_validator
+
 from contracts.terms import Terms
+from shortrein import Schema
+
+_DEFAULTS = tomllib.loads(Path(__file__).with_name("mapping.toml").read_text(encoding="utf-8"))
 
 
-class ShopSettings(Terms):
-    tables: str = "tables"
-    """CSV files, imported once into the database."""
-    database_url: str = "sqlite:///.shortrein/shop.db"
+class ShopSettings(Schema, Terms):
     policies: str = "policies"
     internal_policies: str | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _over_the_defaults(cls, written: dict[str, Any]) -> Any:
+        files = {} if written.get("database_url") else {"tables": "tables"}
+        return _laid_over(_DEFAULTS | files, written)
+
+    @model_validator(mode="after")
+    def _only_known_names(self) -> Self:
+        """A misspelt name would be mapped, and never read."""
+        _refuse_strangers("mapping", self.mapping, _DEFAULTS["mapping"])
+        for name, table in self.mapping.items():
+            known = _DEFAULTS["mapping"][name]["columns"]
+            _refuse_strangers(f"mapping.{name}.columns", table.columns, known)
+        return self
+
     @property
     def terms(self) -> Terms:
-        return Terms(**self.model_dump(include=set(Terms.model_fields)))
+        return Terms(**{name: getattr(self, name) for name in Terms.model_fields})
+
+
+def _laid_over(default: Any, written: Any) -> Any:
+    if isinstance(default, dict) and isinstance(written, str):  # the short form of a column
+        return default | {"column": written}
+    if isinstance(default, dict) and isinstance(written, dict):
+        return default | {name: _laid_over(default.get(name), value) for name, value in written.items()}
+    return written
+
+
+def _refuse_strangers(setting: str, written: dict[str, Any], known: dict[str, Any]) -> None:
+    if strangers := written.keys() - known.keys():
+        raise ValueError(f"{setting}.{min(strangers)} is not a known name; choose among {', '.join(known)}")
