@@ -5,9 +5,10 @@ from pathlib import Path
 
 from shortrein.cli.options import Flag
 from shortrein.cli.output import notice
-from shortrein.core.errors import ShortreinError
+from shortrein.core.errors import DeskError, ShortreinError
 from shortrein.desk.config import Config
 from shortrein.desk.loader import load_desk
+from shortrein.desk.record import RECORD, write_record
 from shortrein.desk.scaffold import scaffold
 
 
@@ -21,7 +22,7 @@ def init(
     folder
         A new or empty folder.
     shop
-        A folder with your shop's tables. Default: the sample shop.
+        A folder with your shop's tables, as CSV or xlsx, or one workbook. Default: the sample shop.
     policies
         A folder with your policy documents. Default: the sample shop's.
     code
@@ -30,11 +31,30 @@ def init(
     existed = folder.exists()
     scaffold(folder, shop=shop, policies=policies, code=code)
     try:
-        load_desk(Config.find(folder))
-    except ShortreinError:
-        shutil.rmtree(folder)  # it holds only the copies just made
-        if existed:
-            folder.mkdir()
-        raise
+        write_record(folder / RECORD, load_desk(Config.find(folder)).bundle)
+    except ShortreinError as error:
+        if shop and "shop.mapping" in str(error):
+            raise DeskError(
+                f"{error} The desk is written: map your tables in {folder / 'desk.toml'}."
+            ) from None
+        _empty(folder, keep=existed)
+        raise DeskError(_naming_originals(str(error), folder, tables=shop, policies=policies)) from None
     tickets = "TICKETS" if shop else folder / "inbox.jsonl"
     notice(f"The desk is ready. Next: shortrein run {tickets} --desk {folder}")
+
+
+def _empty(folder: Path, *, keep: bool) -> None:
+    """It holds only the copies just made."""
+    for entry in folder.iterdir():
+        shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+    if not keep:
+        folder.rmdir()
+
+
+def _naming_originals(message: str, folder: Path, **originals: Path | None) -> str:
+    for name, original in originals.items():
+        if original:
+            message = message.replace(
+                str(folder.resolve() / name), str(original.parent if original.is_file() else original)
+            )
+    return message

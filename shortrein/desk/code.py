@@ -1,19 +1,24 @@
 """Finding and importing a desk's code: one desk's code to a process, as a web server loads an app."""
 
+import re
 import sys
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from pydantic import JsonValue
+
 from shortrein.core.errors import DeskError, ShortreinError
-from shortrein.core.hashing import digest, digest_bytes
+from shortrein.core.hashing import digest_bytes
 from shortrein.desk.config import Config
 from shortrein.desk.definition import Desk
 from shortrein.desk.kit import Kit
 
 SHOP_ENTRY = "flows.desk:build"
 SHOP_PACKAGES = ("contracts", "catalog", "workers", "flows")
+_CODE_SUFFIXES = {".py", ".toml", ".json", ".yaml", ".yml", ".sql", ".txt", ".md", ".html", ".j2", ".jinja"}
+_IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.M)
 
 
 def shop_folder() -> Path:
@@ -22,8 +27,8 @@ def shop_folder() -> Path:
     return package / "shop_desk" if (package / "shop_desk").is_dir() else package.parent
 
 
-def import_desk(config: Config) -> tuple[Callable[[Kit], Desk[Any]], str]:
-    """The desk's `build` function, and a hash of its code. Without a `code` setting, the packaged shop's."""
+def import_desk(config: Config) -> tuple[Callable[[Kit], Desk[Any]], JsonValue]:
+    """The desk's `build` function, and its files' hashes. With no `code` setting, the packaged shop's."""
     entry = config.text("code", "")
     folder = config.root if entry else shop_folder()
     module_name, _, function = (entry or SHOP_ENTRY).partition(":")
@@ -40,7 +45,7 @@ def import_desk(config: Config) -> tuple[Callable[[Kit], Desk[Any]], str]:
         raise
     except Exception as error:
         raise DeskError(f"Cannot load the desk's code, {entry!r}: {type(error).__name__}: {error}") from None
-    return build, _code_hash(folder)
+    return build, _code_hashes(folder, top)
 
 
 def _is_under(module: object, folder: Path) -> bool:
@@ -51,14 +56,31 @@ def _is_under(module: object, folder: Path) -> bool:
     )
 
 
-def _code_hash(folder: Path) -> str:
-    """Of every package and module in the folder that the entry point's code imports, directly or not."""
-    tops = {name.partition(".")[0] for name, module in list(sys.modules.items()) if _is_under(module, folder)}
-    tops -= {"shortrein", "tests", "benchmarks", "__main__"}
-    files = [file for top in tops for file in [*(folder / top).rglob("*.py"), *folder.glob(f"{top}.py")]]
-    return digest(
-        {
-            f.relative_to(folder).as_posix(): digest_bytes(f.read_bytes().replace(b"\r\n", b"\n"))
-            for f in files
-        }
-    )
+def _code_hashes(folder: Path, entry: str) -> JsonValue:
+    """Of each package and module in the folder that the entry's imports lead to, by its text alone.
+
+    What this process happens to have imported plays no part, and neither do line endings.
+    """
+    hashes: dict[str, JsonValue] = {}
+    for top in (reached := [entry]):
+        for file in _files_of(folder, top):
+            text = file.read_bytes().replace(b"\r\n", b"\n")
+            hashes[file.relative_to(folder).as_posix()] = digest_bytes(text)
+            reached += _imports(text) - {"shortrein", *reached} if file.suffix == ".py" else set()
+    return dict(sorted(hashes.items()))
+
+
+def _files_of(folder: Path, top: str) -> list[Path]:
+    """A package's templates and data files count as its code."""
+    package = folder / top
+    if not any(package.glob("*.py")):
+        return list(folder.glob(f"{top}.py"))
+    files = [file for file in package.rglob("*") if file.suffix in _CODE_SUFFIXES and file.is_file()]
+    return [
+        file for file in files if not any(part.startswith(".") for part in file.relative_to(folder).parts)
+    ]
+
+
+def _imports(text: bytes) -> set[str]:
+    names = [name for found in _IMPORT.findall(text) for name in b"".join(found).split(b",")]
+    return {top.decode() for name in names for top in re.findall(rb"\w+", name)[:1]}

@@ -1,5 +1,6 @@
 """Writing a new desk."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -16,8 +17,8 @@ def scaffold(
     """Copy the sample desk into an empty folder, with the user's own tables and documents in its place."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not empty. Name a new folder.")
-    if shop and not shop.is_dir():
-        raise InputError(f"--shop: {shop} is not a folder of tables.")
+    if shop and not (shop.is_dir() or (shop.is_file() and shop.suffix.lower() == ".xlsx")):
+        raise InputError(f"--shop: {shop} is not a folder of tables, or a workbook.")
     if policies and not policies.exists():
         raise InputError(f"--policies: there is nothing at {policies}.")
 
@@ -31,6 +32,10 @@ def scaffold(
 
     lines = (sample / "desk.toml").read_text(encoding="utf-8").splitlines(keepends=True)
     settings = "".join(line for line in lines if not (shop and line.startswith("as_of")))
+    if shop and shop.is_file():
+        settings = settings.replace(
+            'tables = "tables"', f"tables = {json.dumps(f'tables/{shop.name}', ensure_ascii=False)}"
+        )
     if code:
         settings = settings.replace(f'# code = "{SHOP_ENTRY}"', f'code = "{SHOP_ENTRY}"')
         for package in SHOP_PACKAGES:

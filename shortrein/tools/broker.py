@@ -8,7 +8,7 @@ import anyio
 from shortrein.core.attempt import Attempt, ToolCall
 from shortrein.core.hashing import digest
 from shortrein.core.journal import Journal
-from shortrein.core.result import Failed, Found, Result
+from shortrein.core.result import Failed, Found, Nothing, Result
 from shortrein.telemetry.logs import log_failure
 from shortrein.telemetry.spans import span
 from shortrein.tools.budget import Allowance, Budget
@@ -47,7 +47,9 @@ class Broker:
         )
         if isinstance(result, Found):
             known = set(self._attempt.evidence)
-            self._attempt.evidence += [item for item in tool.evidence(result.value) if item not in known]
+            self._attempt.evidence += [
+                item for item in dict.fromkeys(tool.evidence(result.value)) if item not in known
+            ]
         return result
 
     async def _answer(self, tool: Tool[A, R], args: A) -> Result[R]:
@@ -57,11 +59,16 @@ class Broker:
         if not tool.contract.remote:
             return await self._run(tool, args, scope)
         step = f"{tool.name}:{digest([scope.customer, args.model_dump_json()])}"
-        if (earlier := self._journal.recall(step)) is not None:
-            return Found(tool.result.model_validate(earlier))
+        match self._journal.recall(step):
+            case {"found": value}:
+                return Found(tool.result.model_validate(value))
+            case {"nothing": str(reason)}:
+                return Nothing(reason)
         result = await self._run(tool, args, scope)
         if isinstance(result, Found):
-            await self._journal.record(step, result.value.model_dump(mode="json"))
+            await self._journal.record(step, {"found": result.value.model_dump(mode="json")})
+        elif isinstance(result, Nothing):
+            await self._journal.record(step, {"nothing": result.reason})
         return result
 
     async def _run(self, tool: Tool[A, R], args: A, scope: Scope) -> Result[R]:
@@ -71,7 +78,13 @@ class Broker:
             except Exception as error:
                 log_failure(f"The tool {tool.name} failed", error)
                 return Failed("error", f"{tool.name} raised {type(error).__name__}.")
-            if isinstance(result, Found) and not isinstance(result.value, tool.result):
+            if not _is_result(result, tool.result):
                 return Failed("malformed", f"{tool.name} did not return a {tool.result.__name__}.")
             return result
         return Failed("timeout", f"{tool.name} did not answer within {self._seconds:g} s.")
+
+
+def _is_result(result: object, kind: type) -> bool:
+    return (
+        isinstance(result.value, kind) if isinstance(result, Found) else isinstance(result, Nothing | Failed)
+    )

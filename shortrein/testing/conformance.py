@@ -1,0 +1,151 @@
+"""Holding a tool to its contract."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from typing import Generic
+
+from pydantic import ValidationError
+
+from shortrein.core.evidence import Evidence
+from shortrein.core.result import Failed, Found, Nothing, Result
+from shortrein.tools.tool import A, R, Scope, Tool
+
+_MAX_PAGES = 200
+_NAMES_OF_SCOPE = {"customer", "customer_id", "scope", "sender", "user_id", "account_id", "tenant_id"}
+_AWKWARD = ("", " ", "%", "*", "' OR '1'='1", "../..", "\x00", "ß😀", "-1", "9" * 30, "x" * 5000)
+
+
+class ContractError(AssertionError):
+    """The tool broke its contract."""
+
+
+def check_tool(
+    tool: Tool[A, R],
+    args: A,
+    *,
+    items: Callable[[R], Iterable[object]],
+    expect: Sequence[object],
+    customer: str | None = None,
+    stranger: str | None = None,
+    outage: AbstractContextManager[object] | None = None,
+) -> None:
+    """Raise `AssertionError` unless the tool keeps its contract on ordering, paging, scope and errors.
+
+    `items` lists what one page holds, such as ids, and `expect` is what all pages must hold, in order.
+    A customer-scoped tool needs the `customer` whose items they are, and a `stranger`, who must get none.
+    Inside `outage`, which breaks the tool's source, the tool must fail and not say that there is nothing.
+    """
+    if not expect:
+        raise ValueError("Give arguments that find something: an empty result can show no fault.")
+    if tool.contract.scope == "customer" and (not customer or stranger in (None, customer)):
+        raise ValueError(f"{tool.name} is customer-scoped, so give a customer and a different stranger.")
+    trial = _Trial(tool, args, items, list(expect))
+    trial.declaration()
+    trial.listing(customer)
+    trial.scope(stranger)
+    trial.awkward_arguments(customer, stranger)
+    if outage is not None:
+        with outage:
+            trial.failure(customer)
+
+
+@dataclass(frozen=True)
+class _Trial(Generic[A, R]):
+    tool: Tool[A, R]
+    args: A
+    items: Callable[[R], Iterable[object]]
+    expect: list[object]
+
+    def declaration(self) -> None:
+        contract = json.loads(json.dumps(self.tool.entry()))["contract"]
+        blank = [name for name, term in contract.items() if isinstance(term, str) and not term.strip()]
+        self._hold(not blank, f"contract: {', '.join(blank)} must be stated")
+        self._hold(bool(self.tool.description.strip()), "contract: it has no description")
+        named = _NAMES_OF_SCOPE & self.tool.args.model_fields.keys()
+        self._hold(not named, f"scope: it takes {', '.join(named)} as an argument; use the scope instead")
+
+    def listing(self, customer: str | None) -> None:
+        found = self._listed(self.args, customer, strict=True)
+        extra, missing = _surplus(found, self.expect), _surplus(self.expect, found)
+        self._hold(not missing, f"paging: these never came: {missing}")
+        self._hold(not extra, f"paging: these were repeated or not expected: {extra}")
+        self._hold(found == self.expect, f"ordering: expected {self.expect}, and got {found}")
+        self._hold(self._listed(self.args, customer) == found, "ordering: a second call gave another result")
+
+    def scope(self, stranger: str | None) -> None:
+        for other in (stranger, None):
+            if self.tool.contract.scope == "public":
+                same = self._listed(self.args, other or "someone else") == self.expect
+                self._hold(same, "scope: it is declared public, and its result depends on the customer")
+            else:
+                self._keeps_from(other, self.args)
+
+    def awkward_arguments(self, customer: str | None, stranger: str | None) -> None:
+        for args in self._variations():
+            self._run(args, customer)
+            if self.tool.contract.scope == "customer":
+                self._keeps_from(stranger, args)
+
+    def failure(self, customer: str | None) -> None:
+        result = self._run(self.args, customer)
+        self._hold(isinstance(result, Failed), f"errors: with its source broken, it said {result.kind!r}")
+
+    def _keeps_from(self, other: str | None, args: A) -> None:
+        leaked = [item for item in self._listed(args, other) if item in self.expect]
+        self._hold(not leaked, f"scope: {other or 'an unknown sender'} was given {leaked}")
+
+    def _listed(self, first: A, customer: str | None, *, strict: bool = False) -> list[object]:
+        found: list[object] = []
+        asked: list[A] = []
+        args: A | None = first
+        while args is not None:
+            self._hold(args not in asked and len(asked) < _MAX_PAGES, "paging: the pages never end")
+            result = self._run(args, customer)
+            if not isinstance(result, Found):
+                self._hold(not (strict and asked), "paging: it promised a page that it did not have")
+                self._hold(not strict, f"result: it said {result.kind!r}: {result.reason}")
+                break
+            found += self.items(result.value)
+            asked.append(args)
+            args = self.tool.next_page(args, result.value)
+        return found
+
+    def _run(self, args: A, customer: str | None) -> Result[R]:
+        try:
+            result = self.tool.run(args, Scope(customer))
+        except Exception as error:
+            raise ContractError(f"{self.tool.name}: errors: it raised {error!r} for {args!r:.200}") from error
+        self._hold(isinstance(result, Found | Nothing | Failed), "result: it is not Found, Nothing or Failed")
+        if isinstance(result, Found):
+            self._value(result.value)
+        elif isinstance(result, Failed) and (customer is not None or result.fault != "forbidden"):
+            declared = result.fault in self.tool.contract.errors
+            self._hold(declared, f"errors: its contract does not list {result.fault!r}")
+        return result
+
+    def _value(self, value: R) -> None:
+        kind = self.tool.result
+        self._hold(isinstance(value, kind), f"result: it is not a {kind.__name__}")
+        self._hold(
+            kind.model_validate_json(value.model_dump_json()) == value, "result: JSON does not keep it"
+        )
+        citable = all(isinstance(e, Evidence) and e.source and e.text for e in self.tool.evidence(value))
+        self._hold(citable, "result: each piece of its evidence needs a source and a text")
+
+    def _variations(self) -> Iterator[A]:
+        given = dict(self.args)
+        for name, value in given.items():
+            for text in _AWKWARD if isinstance(value, str | tuple | list) else ():
+                with suppress(ValidationError):
+                    yield self.tool.args(**given | {name: text if isinstance(value, str) else [text]})
+
+    def _hold(self, kept: bool, breach: str) -> None:
+        if not kept:
+            raise ContractError(f"{self.tool.name}: {breach}")
+
+
+def _surplus(these: list[object], those: list[object]) -> list[str]:
+    return list((Counter(map(repr, these)) - Counter(map(repr, those))).elements())
