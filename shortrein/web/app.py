@@ -7,6 +7,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from shortrein.channels.setup import require_secrets
+from shortrein.runtime.chores import keep_up
 from shortrein.runtime.mailroom import collect
 from shortrein.runtime.runner import running
 from shortrein.runtime.service import Service
@@ -18,7 +19,7 @@ def create_app(service: Service, *, deciding: bool = True) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with running(service, collect, deciding=deciding):
+        async with running(service, collect, keep_up, deciding=deciding):
             yield
 
     # The stock documentation pages load scripts from a CDN.
