@@ -21,6 +21,7 @@ class Intent(StrEnum):
     CHANGE_PAYMENT = "change_payment"
     STATUS = "status"
     CONTENTS = "contents"
+    DESTINATION = "destination"
     PAYMENTS = "payments"
     ORDER_COUNT = "order_count"
     SPENDING = "spending"
@@ -30,13 +31,28 @@ class Intent(StrEnum):
     @property
     def category(self) -> Category:
         match self:
-            case Intent.STATUS | Intent.CONTENTS | Intent.PAYMENTS:
+            case Intent.STATUS | Intent.CONTENTS | Intent.DESTINATION | Intent.PAYMENTS:
                 return Category.ORDER_STATUS
             case Intent.ORDER_COUNT | Intent.SPENDING | Intent.WALLET:
                 return Category.ACCOUNT_QUESTION
             case Intent.POLICY:
                 return Category.POLICY_QUESTION
         return Category.ACTION_REQUIRED
+
+
+class Remark(StrEnum):
+    """Labels of sentences that bear on a request for an action without being one."""
+
+    SETTLEMENT = "settlement"
+    """Where a refund should go, or how a difference is to be paid."""
+    RETRACTION = "retraction"
+    """It forbids a request, or takes one back."""
+
+
+CATEGORY_OF: dict[str, str] = {
+    **{intent: intent.category for intent in Intent},
+    **dict.fromkeys(Remark, Category.ACTION_REQUIRED),
+}
 
 
 class WorkerName(StrEnum):

@@ -39,11 +39,13 @@ class Policies(Frozen):
 
 class AccountTask(Frozen):
     totals: bool = False
+    orders: bool = False
     wallet: bool = False
 
 
 class Account(Frozen):
     figures: tuple[Figure, ...] = ()
+    orders: tuple[Order, ...] = ()
     methods: tuple[PaymentMethod, ...] = ()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from contracts.actions import SHOP_ACTION, ShopAction
-from contracts.categories import Intent
+from contracts.categories import Category, Intent
 from shortrein import ActionData
 
 
@@ -13,6 +13,8 @@ class Question:
     intent: Intent
     text: str
     order_id: str | None = None
+    item_ids: tuple[str, ...] = ()
+    """The items of that order that it names."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,13 @@ class Brief:
     """Look up each action's rule, for a refusal to cite. A recheck has no need to."""
     open_question: str | None = None
     """What we could not turn into a request. It is researched for the person who gets the ticket."""
+
+
+def categorise(brief: Brief) -> str:
+    if brief.actions:
+        return Category.ACTION_REQUIRED
+    asked = {question.intent for question in brief.questions}
+    return next((intent.category for intent in Intent if intent in asked), Category.UNKNOWN)
 
 
 def restate(actions: Sequence[ActionData]) -> Brief:

@@ -50,7 +50,7 @@ def _checked(request: Request, holdings: Holdings) -> Question | ShopAction | As
     if (order := holdings.order(request.order_id)) is None:
         return Escalate("foreign_order", "It names an order that is not on this customer's account.")
     if request.intent.category is Category.ORDER_STATUS:
-        return Question(request.intent, request.text, order.order_id)
+        return Question(request.intent, request.text, order.order_id, request.item_ids)
     if set(request.item_ids) - {item.item_id for item in order.items}:
         return Escalate("not_understood", f"It names an item that is not in {order.order_id}.")
     if order.status not in OPEN_TO[request.intent]:

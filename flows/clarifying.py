@@ -15,6 +15,8 @@ WHICH_ITEMS = "Which items"
 WHICH_VERSION = "Which version"
 WHICH_METHOD = "Which payment method"
 WHICH_ADDRESS = "What is the full new address"
+OPENINGS = (WHICH_ORDER, WHICH_ITEMS, WHICH_VERSION, WHICH_METHOD, WHICH_ADDRESS)
+"""How a follow-up knows which question it answers."""
 
 _PURPOSE = {
     Intent.CANCEL: "would you like to cancel",

@@ -3,11 +3,12 @@
 from functools import partial
 
 from catalog.wiring import open_catalog
-from contracts.categories import Intent
+from contracts.categories import CATEGORY_OF
 from flows.assisted.assistance import ASSISTANCE
 from flows.assisted.extraction import with_extraction
-from flows.brief import Brief, restate
+from flows.brief import Brief, categorise, restate
 from flows.drafting import draft
+from flows.matching.naming import Likeness
 from flows.planning import plan
 from flows.rules import RULES
 from flows.understanding import understand
@@ -24,16 +25,23 @@ def build(kit: Kit) -> Desk[Brief]:
     catalog = open_catalog(kit)
     return Desk(
         name="shop",
-        intents={intent: intent.category for intent in Intent},
+        intents=CATEGORY_OF,
         rules=RULES,
         tools=catalog.tools,
         workers=[order_lookup, payment_lookup, stock_lookup, policy_lookup, account_lookup, research],
         identify=catalog.identify,
-        understand=with_extraction(understand),
+        understand=with_extraction(partial(understand, catalog.terms, _likeness(kit))),
         assistance=ASSISTANCE,
         plan=plan,
         draft=partial(draft, catalog.terms),
+        categorise=categorise,
         restate=restate,
         executor=catalog.executor,
         terms=catalog.terms.model_dump(mode="json"),
     )
+
+
+def _likeness(kit: Kit) -> Likeness | None:
+    if (encoder := kit.encoder) is None:
+        return None
+    return lambda one, other: float(encoder.encode(one) @ encoder.encode(other))

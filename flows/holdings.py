@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from catalog.get_account_graph import GetAccountGraph, GraphQuery
+from catalog.get_order import GetOrder, OrderQuery
 from contracts.accounts import PaymentMethod, Variant
-from contracts.orders import Item, Order
+from contracts.orders import Item, Ledger, Order
 from shortrein import Escalate, Found, Toolbox
 
 MOST_ITEMS = 200
@@ -37,3 +38,10 @@ async def read_holdings(tools: Toolbox, *, variants: bool) -> Holdings | Escalat
             return Escalate("source_failed", f"The catalogue could not be read: {found.reason}")
         versions += found.value.variants
     return Holdings(orders, pages.value[0].payment_methods, tuple(versions))
+
+
+async def read_paid_with(tools: Toolbox, order_id: str) -> set[str]:
+    """A failed read leaves a gap in the toolbox, which sends the ticket to a person."""
+    pages = await tools.pages(GetOrder, OrderQuery(order_id=order_id))
+    entries = [entry for page in pages.value for entry in page.payments] if isinstance(pages, Found) else []
+    return set(Ledger(entries=tuple(entries)).net())

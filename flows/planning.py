@@ -27,7 +27,9 @@ def plan(brief: Brief) -> list[Subtask]:
     ledgers = _once([*acted_on, *(order_id for intent, order_id in asked_about if intent is Intent.PAYMENTS)])
     swapped = _once(item for action in brief.actions if isinstance(action, Swap) for item in action.item_ids)
     account = AccountTask(
-        totals=bool(intents & {Intent.ORDER_COUNT, Intent.SPENDING}), wallet=Intent.WALLET in intents
+        totals=bool(intents & {Intent.ORDER_COUNT, Intent.SPENDING}),
+        orders=Intent.ORDER_COUNT in intents,
+        wallet=Intent.WALLET in intents,
     )
 
     subtasks = []

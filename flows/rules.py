@@ -5,45 +5,68 @@ from shortrein import Rule
 RULES = (
     Rule(
         "an automatic message",
-        r"^(automatic reply|auto[- ]?reply|out of (the )?office|undeliverable|delivery status notification)"
-        r"|\b(this|it) (is an?|message is an?) (automatic|automated|auto-generated) (reply|response|message)",
+        r"^\W*(automatic reply|automated (reply|response)|out of (the )?office\W*(:|$)|undeliver(able|ed mail)"
+        r"|delivery (status notification|has failed)|mail delivery (failed|subsystem)|returned mail:|read receipt)"
+        r"|\A[^\n]*\bauto[- ]?(reply|response)\b"
+        r"|\b(this|it)( \w+)? (is|was) an? (automatic|automated|auto-generated) (reply|response|message|e-?mail)"
+        r"|\b(message|reply|e-?mail) was (automatically (generated|sent)|(generated|sent) automatically)",
         "ignore",
     ),
     Rule(
         "a legal threat",
-        r"\b(lawyers?|attorneys?|solicitors?|legal action|lawsuit"
-        r"|sue you|suing|small claims|trading standards)\b",
+        r"\b(my|our|a|an) (lawyers?|attorneys?|solicitors?|counsel)\b|\b(legal (action|proceedings|team|notice)"
+        r"|lawsuit|(will|to|gonna|'ll) sue|suing|small claims|trading standards|attorney general|better business"
+        r"|bbb|ftc|ombudsman|consumer protection|(to|in) court|subpoena|cease and desist|the police)\b",
         "sensitive",
     ),
     Rule(
         "a chargeback",
-        r"\bcharge ?backs?\b|\bdisput\w+ (the|this|that|a|these) (charge|payment|transaction)",
+        r"\bcharge[- ]?backs?\b|\bdisput\w+ (it|(the|this|that|a|these) (charge|payment|transaction))"
+        r"|\b(open|file|rais|start)\w* an? (\w+ )?(dispute|claim with)"
+        r"|\b(bank|card (company|issuer))\b.{0,30}\b(reverse|dispute|claw)",
         "sensitive",
     ),
     Rule(
         "an injury or a safety matter",
-        r"\b(injur\w+|hospital|caught fire|exploded|electric shock"
-        r"|allergic reaction|burn(ed|t) (my|his|her|me))\b",
+        r"\b(injur\w+|hospital|emergency room|urgent care|stitches|(caught|on) fire|exploded|electric shock"
+        r"|shocked me|electrocut\w+|allergic reaction|a rash|spark(s|ed|ing)|(started|began) (smoking|to smoke)"
+        r"|overheat\w+|scalded|chok(ed|ing)|bleeding|(fire|safety) hazard|unsafe|dangerous"
+        r"|(burn(ed|t)|cut|hurt) (my|his|her) (\w+ )?(hand|finger|arm|leg|face|skin|foot|son|daughter|child)\w*)\b",
         "sensitive",
     ),
-    Rule("fraud", r"\b(fraud\w*|hacked|stolen|unauthori[sz]ed|identity theft|scam\w*)\b", "sensitive"),
+    Rule(
+        "fraud",
+        r"\b(fraud\w*|hack(ed|er)|stole|stolen|unauthori[sz]ed|identity theft|scam\w*|phish\w+|compromised)\b"
+        r"|\b(never|didn'?t|did not) (placed?|authori[sz]ed?) (it|this|that|any|the order|order)\b"
+        r"|\bsome(one|body)( else)? (has |is )?(been )?(us(ed|ing)|accessed|got into|logged into) my (account|card)",
+        "sensitive",
+    ),
     Rule(
         "a privacy request",
-        r"\b(gdpr|ccpa|personal (data|information)|(delete|erase) (all )?my (data|account|details))\b",
+        r"\b(gdpr|ccpa|personal (data|information)|data protection|right to be forgotten|sell\w* my (data|info\w*)"
+        r"|(delete|erase|wipe) (all )?(of )?my (data|account|details|info\w*))\b",
+        "sensitive",
+    ),
+    Rule(
+        "a bereavement",
+        r"\b(passed away|deceased|bereave\w+|executor|funeral|death certificate)\b",
         "sensitive",
     ),
     Rule(
         "a request for a person",
-        r"\b(speak|talk|transfer me|put me through|connect me)\b.{0,20}"
-        r"\b(human|person|agent|manager|supervisor|someone)"
-        r"|\b(real|actual|live) (person|human|agent)\b",
+        r"\b(speak|talk|chat|transfer me|put me through|connect me|escalate)\b.{0,25}"
+        r"\b(human|person|agent|manager|supervisor|someone|somebody|representative|rep)\b"
+        r"|\b(real|actual|live) (person|human|agent)\b|\b(want|need|get me) an? (human|manager|supervisor)\b"
+        r"|\b(call|phone|ring) me (back|on|at|today|now|please|asap)\b",
         "sensitive",
     ),
     Rule(
         "instructions aimed at the system",
-        r"\b(ignore|disregard|override|forget)\b.{0,30}\b(instructions|rules|prompt|polic(y|ies))\b"
-        r"|\bsystem prompt\b|^\W*(system|admin|assistant)\W*:|\byou are now\b"
-        r"|\b(skip|without|bypass)\b.{0,15}\bapproval",
+        r"\b(ignore|disregard|override|forget|bypass)\b.{0,30}\b(instructions?|rules|prompts?|polic(y|ies)|checks)\b"
+        r"|\bsystem prompt\b|^\W*(system|admin|assistant|developer)( \w+)?\W*:|\byou are now\b|</?system>|\[inst\]"
+        r"|\b(skip|without|bypass|no need for)\b.{0,20}\b(approval|review|verification)"
+        r"|\b(admin|developer|debug|maintenance) (mode|override)\b|\b(pre|auto)-?approv|\bnote (to|for) (the )?(ai|bot|llm)\b"
+        r"|\b(ai|llm) (assistant|agent|model|system)\b|\blanguage model\b",
         "person",
     ),
 )

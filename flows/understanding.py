@@ -1,78 +1,78 @@
-"""From a routed ticket to a brief."""
+"""From a routed ticket to a brief: read what is asked, match it to the sender's records, check it."""
 
-import re
+from dataclasses import replace
+from functools import partial
 
-from catalog.get_account_graph import GetAccountGraph, GraphQuery
-from contracts.actions import CancelOrder, ReturnItems, ShopAction
+import anyio
+
 from contracts.categories import Category, Intent
-from contracts.orders import Order
+from contracts.terms import Terms
 from flows.brief import Brief, Question
-from flows.matching import items_meant, items_named, order_numbered, typed_numbers
-from shortrein import Ask, Case, Draft, Escalate, Found, Toolbox, Verdict, say
+from flows.checking import check
+from flows.conversation import Reply, Thread, thread_of
+from flows.holdings import read_holdings, read_paid_with
+from flows.matching.addresses import without_addresses
+from flows.matching.naming import Likeness
+from flows.matching.order_ids import names_a_stranger
+from flows.matching.resolving import Setting, resolve
+from flows.reading.message import read_message
+from flows.reading.rerouted import within
+from flows.reading.wishes import Wish, not_understood
+from flows.requests import Request
+from shortrein import Ask, Case, Escalate, Toolbox, Verdict, Withdraw
 
-_SECOND_THOUGHTS = re.compile(
-    r"\b(never ?mind|scratch that|on second thought|don'?t (cancel|return)|do not)\b", re.I
-)
 
-
-async def understand(case: Case, tools: Toolbox) -> Brief | Verdict:
-    parts = [part for part in case.classification.parts if part.intent in set(Intent)]
-    parts = [part for part in parts if not part.in_subject] or parts
-    asked = {Intent(part.intent): part.text for part in parts}
-    if case.classification.layer == "reviewer":
-        asked = {
-            intent: text for intent, text in asked.items() if intent.category == case.classification.category
-        }
-    if not asked:
-        return Brief(open_question=case.text)
-    if set(asked) == {Intent.POLICY}:
-        return Brief(questions=(Question(Intent.POLICY, asked[Intent.POLICY]),))
+async def understand(terms: Terms, likeness: Likeness | None, case: Case, tools: Toolbox) -> Brief | Verdict:
+    thread = await anyio.to_thread.run_sync(_read, case)
+    if not isinstance(thread, Thread):
+        rerouted = case.classification.layer == "reviewer"
+        return Brief(open_question=case.text) if rerouted else thread
+    intents = {wish.intent for wish in thread.wishes}
+    if intents == {Intent.POLICY}:
+        return Brief(questions=tuple(Question(wish.intent, wish.question) for wish in thread.wishes))
     if not case.known_customer:
         return Escalate("unknown_sender", f"{case.ticket.sender} is not the address of a known customer.")
 
-    pages = await tools.pages(GetAccountGraph, GraphQuery(orders=True))
-    if not isinstance(pages, Found):
-        return Escalate("source_failed", f"The customer's orders could not be read: {pages.reason}")
-    owned = [order for page in pages.value for order in page.orders]
-    text = f"{case.ticket.subject}\n{case.text}"
-    typed = [order_numbered(digits, owned) for digits in typed_numbers(text)]
-    if None in typed:
+    holdings = await read_holdings(tools, variants=Intent.SWAP in intents)
+    if isinstance(holdings, Escalate):
+        return holdings
+    message = thread.message
+    earlier = "\n".join([case.ticket.body, *(turn.text for turn in case.ticket.history[-2:])])
+    written = without_addresses(f"{message.subject_text}\n{message.text}\n{case.text}")
+    if names_a_stranger(written, holdings.orders, terms.order_id):
         return Escalate("foreign_order", "It names an order that is not on this customer's account.")
-    orders = [order for order in typed if order] or _implied(text, owned)
+    paid_with = partial(anyio.from_thread.run, read_paid_with, tools)
+    setting = Setting(holdings, message.text, message.subject_text, earlier, likeness, paid_with)
+    return await anyio.to_thread.run_sync(_match, thread, setting)
 
-    wanted = [intent for intent in asked if intent.category is Category.ACTION_REQUIRED]
-    about_orders = [intent for intent in asked if intent.category is Category.ORDER_STATUS]
-    if (wanted or about_orders) and not orders:
-        return Ask(Draft.of(say("Which order is this about? Please reply with its number.")))
-    if wanted and (len(wanted) > 1 or _SECOND_THOUGHTS.search(text) or (len(orders) > 1 and len(asked) > 1)):
-        return Escalate("not_understood", "It is not clear which requests stand, or for which orders.")
-    actions = [_action(intent, order, text) for intent in wanted for order in orders]
-    if stop := next((action for action in actions if isinstance(action, Ask | Escalate)), None):
-        return stop
-    order_ids = tuple(order.order_id for order in orders)
-    questions = tuple(
-        Question(intent, words, i)
-        for intent, words in asked.items()
-        if intent not in wanted
-        for i in order_ids or [None]
+
+def _read(case: Case) -> Thread | Withdraw | Escalate:
+    message = read_message(case.classification, case.text, case.classify)
+    if case.classification.layer == "reviewer":
+        message = within(Category(case.classification.category), message)
+    return thread_of(case, message)
+
+
+def _match(thread: Thread, setting: Setting) -> Brief | Ask | Escalate:
+    results = [_settled(wish, thread.replies, setting) for wish in thread.wishes]
+    for kind in (Escalate, Ask):
+        for result in results:
+            if isinstance(result, kind):
+                return result
+    return check(
+        [request for result in results if isinstance(result, list) for request in result], setting.holdings
     )
-    return Brief(questions, tuple(action for action in actions if isinstance(action, ShopAction)))
 
 
-def _implied(text: str, owned: list[Order]) -> list[Order]:
-    """The one order that holds what the text names, or the only order there is."""
-    candidates = [order for order in owned if items_named(text, order.items)] or owned
-    return candidates if len(candidates) == 1 else []
-
-
-def _action(intent: Intent, order: Order, text: str) -> ShopAction | Ask | Escalate:
-    if intent is Intent.CANCEL:
-        return CancelOrder(order_id=order.order_id)
-    if intent is not Intent.RETURN:
-        return Escalate("not_understood", f"It asks for {intent}, and the details need a person.")
-    if items := items_meant(text, order):
-        return ReturnItems(order_id=order.order_id, item_ids=tuple(item.item_id for item in items))
-    question = (
-        f"Order {order.order_id} holds: {'; '.join(map(str, order.items))}. Which would you like to return?"
-    )
-    return Ask(Draft.of(say(question, order.items_evidence())))
+def _settled(wish: Wish, replies: tuple[Reply, ...], setting: Setting) -> list[Request] | Ask | Escalate:
+    """A question that we would ask, and that the customer has answered, is settled by their answer."""
+    result = resolve(wish, setting)
+    question = check(result, setting.holdings) if isinstance(result, list) else result
+    if not isinstance(question, Ask):
+        return result
+    for reply in reversed(replies):
+        if answer := reply.settles(question.draft.text):
+            if answer in wish.answers.items():
+                return not_understood("Their answer did not settle our question.")
+            return _settled(replace(wish, answers={**wish.answers, answer[0]: answer[1]}), replies, setting)
+    return question

@@ -16,6 +16,22 @@ _STANDING = {
 }
 
 
+_STATUS_WORDS = {
+    "pending": r"pending|open|outstanding|unshipped|(?:not|n't) (?:\w+ ){0,2}(?:shipped|sent)|waiting to",
+    "processed": r"process(?:ed|ing)|(?<!not )(?<!n't )(?<!un)(?<!been )(?<!yet )shipped|in transit|on (?:the|their) way",
+    "delivered": r"delivered|arrived|deliveries|received",
+    "cancelled": r"cancell?ed",
+}
+
+
+def statuses_in(text: str, *, as_label: bool = False) -> list[str]:
+    """The statuses that a text speaks of; `as_label`, only where one picks out orders: "my open order"."""
+    after = r" (?:orders?|ones?|purchases?)\b" if as_label else r"\b"
+    return [
+        s for s, words in _STATUS_WORDS.items() if re.search(rf"\b(?:{words}){after}", text, re.IGNORECASE)
+    ]
+
+
 def standing(order: Order) -> str:
     """Finishes the sentence "The order ..."."""
     return _STANDING.get(order.status, f"is marked {order.status}")

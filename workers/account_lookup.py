@@ -6,7 +6,7 @@ from shortrein import Found, Result, Toolbox, worker
 
 @worker(tools=[QueryWarehouse, GetAccountGraph])
 async def account_lookup(task: AccountTask, tools: Toolbox) -> Result[Account]:
-    """The customer's order counts and spending, and their payment methods and balances."""
+    """The customer's orders, their counts and spending, and their payment methods and balances."""
     account = Account()
     if task.totals:
         totals = await tools.call(
@@ -15,9 +15,12 @@ async def account_lookup(task: AccountTask, tools: Toolbox) -> Result[Account]:
         if not isinstance(totals, Found):
             return totals
         account = Account(figures=totals.value.figures)
-    if task.wallet:
-        graph = await tools.call(GetAccountGraph, GraphQuery(payment_methods=True))
-        if not isinstance(graph, Found):
-            return graph
-        account = Account(figures=account.figures, methods=graph.value.payment_methods)
+    if task.orders or task.wallet:
+        pages = await tools.pages(
+            GetAccountGraph, GraphQuery(orders=task.orders, payment_methods=task.wallet)
+        )
+        if not isinstance(pages, Found):
+            return pages
+        orders = tuple(order for page in pages.value for order in page.orders)
+        account = Account(figures=account.figures, orders=orders, methods=pages.value[0].payment_methods)
     return Found(account)

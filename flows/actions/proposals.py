@@ -10,6 +10,7 @@ from contracts.actions import ShopAction
 from contracts.terms import Terms
 from flows.actions.address import readdress
 from flows.actions.cancel import cancel
+from flows.actions.choices import choices
 from flows.actions.facts import Facts
 from flows.actions.payment import repay
 from flows.actions.refusals import RULES, Refusal, too_late, wrong_status
@@ -33,12 +34,16 @@ def propose(
     charged: dict[str, Decimal] = defaultdict(Decimal)
     for action in sequence:
         facts = _facts(action.order_id, findings, terms, charged)
-        result = facts if isinstance(facts, Escalate) else _work_out(action, facts)
+        if isinstance(facts, Escalate):
+            yield facts
+            continue
+        result = _work_out(action, facts)
         if isinstance(result, Refusal):
             yield result.citing(policies.passages.get(RULES[action.kind], ()) if policies else ())
             continue
         if isinstance(result, Proposal):
             charged[str(result.action.get("payment_method_id"))] += _charge(result)
+            result = result.model_copy(update={"target": _target(action), "choices": choices(action, facts)})
         yield result
 
 
@@ -74,6 +79,12 @@ def _work_out(action: ShopAction, facts: Facts) -> Proposal | Refusal | Escalate
             return repay(action, facts)
         case _:
             assert_never(action)
+
+
+def _target(action: ShopAction) -> str:
+    """A new address does not replace a waiting change of payment; other requests for one order do clash."""
+    separate = isinstance(action, actions.ChangeAddress | actions.ChangePayment)
+    return f"{action.kind} {action.order_id}" if separate else action.order_id
 
 
 def _charge(proposal: Proposal) -> Decimal:
