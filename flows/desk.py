@@ -27,6 +27,7 @@ def build(kit: Kit) -> Desk[Brief]:
         name="shop",
         intents=CATEGORY_OF,
         rules=RULES,
+        weighs_parts=True,
         tools=catalog.tools,
         workers=[order_lookup, payment_lookup, stock_lookup, policy_lookup, account_lookup, research],
         identify=catalog.identify,

@@ -8,7 +8,7 @@ from contracts.categories import Intent, Remark
 from flows.reading import cues
 from flows.reading.clauses import Clause
 from flows.reading.retractions import standing
-from flows.reading.weighing import SURE, Other, Role, is_action, weigh
+from flows.reading.weighing import LIKELY, SURE, Other, Role, is_action, weigh
 from shortrein import Escalate
 
 _REPLY = re.compile(r"\s*(?:re|fwd?|aw)\s*:", re.IGNORECASE)
@@ -59,7 +59,7 @@ def wishes_in(clauses: Sequence[Clause], subject: Clause | None) -> list[Wish] |
     clauses = list(clauses)
     roles = weigh(clauses)
     if Other.UNCLEAR in roles:
-        return not_understood(f"This part was not understood: “{clauses[roles.index(Other.UNCLEAR)].text}”")
+        return _given_up([clause for clause, role in zip(clauses, roles, strict=True) if role is Other.UNCLEAR])
     if subject and not _REPLY.match(subject.text) and Remark.RETRACTION not in roles:
         (role,) = weigh([subject])
         asked = {role for role in roles if isinstance(role, Intent)}
@@ -71,13 +71,20 @@ def wishes_in(clauses: Sequence[Clause], subject: Clause | None) -> list[Wish] |
     if isinstance(kept := standing(clauses, roles), str):
         return not_understood(kept)
     if not any(isinstance(role, Intent) or role is Remark.RETRACTION for role in kept):
-        return not_understood("No request that this desk handles was recognised.")
+        return Escalate("unknown", "No request that this desk handles was recognised.")
     wishes = _gathered(clauses, kept)
     if Remark.SETTLEMENT in kept and _money_is_adrift(clauses, kept):
         return not_understood("It says where money should go, and not what for.")
     if any(w.intent is not Intent.POLICY and cues.FOR_ANOTHER.search(w.text) for w in wishes):
         return Escalate("foreign_order", "It seems to be about somebody else's order or account.")
     return wishes
+
+
+def _given_up(unclear: list[Clause]) -> Escalate:
+    for clause in unclear:
+        if clause.label == "unknown" and clause.confidence >= LIKELY:
+            return Escalate("unknown", f"This desk does not handle “{clause.text}”")
+    return Escalate("unsure", f"This part was not understood: “{unclear[0].text}”")
 
 
 def _only_in_subject(subject: Clause, role: Role, asked: set[Intent]) -> bool:
