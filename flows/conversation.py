@@ -113,7 +113,7 @@ def _added_to(before: Message, now: Message) -> Thread | Escalate | None:
 
 def _earlier(case: Case, place: int) -> Message:
     turn = case.ticket.history[max(place, 0)]
-    routed = case.read(getattr(turn, "subject", ""), turn.text)
+    routed = case.read(turn.subject, turn.text)
     text = "\n".join(part.text for part in routed.parts if not part.in_subject)
     return read_message(routed, text or turn.text, case.classify)
 

@@ -18,7 +18,8 @@ _STANDING = {
 
 _STATUS_WORDS = {
     "pending": r"pending|open|outstanding|unshipped|(?:not|n't) (?:\w+ ){0,2}(?:shipped|sent)|waiting to",
-    "processed": r"process(?:ed|ing)|(?<!not )(?<!n't )(?<!un)(?<!been )(?<!yet )shipped|in transit|on (?:the|their) way",
+    "processed": r"process(?:ed|ing)|(?<!not )(?<!n't )(?<!un)(?<!been )(?<!yet )shipped|in transit"
+    r"|on (?:the|their) way",
     "delivered": r"delivered|arrived|deliveries|received",
     "cancelled": r"cancell?ed",
 }

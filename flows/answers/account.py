@@ -16,7 +16,8 @@ LONGEST_LIST = 12
 _NARROWED = pattern(
     r"(?:this|last|past|per|each|a) (?:\w+ )?(?:years?|months?|weeks?|quarter|order)|average|20\d\d",
     r"(?:in|since) (?:january|february|march|april|may|june|july|august|september|october|november|december)",
-    r"(?:spen[dt]|paid) (?:on|using|with my|by)(?! (?:you|your|this|the site|orders|all|everything|my (?:\w+ )?(?:orders|account)))",
+    r"(?:spen[dt]|paid) (?:on|using|with my"
+    r"|by)(?! (?:you|your|this|the site|orders|all|everything|my (?:\w+ )?(?:orders|account)))",
 )
 _WANTS_A_LIST = pattern(r"which|list|what orders|numbers|ids|history|rundown|any(?:thing)?|show")
 _ABOUT_CREDIT = pattern(r"gift ?cards?|balance|credit(?! cards?)|voucher|left|remaining")

@@ -14,7 +14,8 @@ from flows.matching.words import PHRASE_ENDS, words
 from flows.reading.cues import pattern
 
 _EVERYTHING = pattern(
-    r"everything|every(?: single| last)? (?:item|thing|one|piece)|the (?:whole )?lot|in (?:full|its entirety)(?! to)",
+    r"everything|every(?: single| last)? (?:item|thing|one|piece)|the (?:whole )?lot"
+    r"|in (?:full|its entirety)(?! to)",
     r"(?:whole|entire|complete|full) (?:order|thing|parcel|package|delivery|box|shipment|purchase|contents)",
     r"(?<!at )(?<!after )(?<!that's )(?<!thats )(?<!is )(?<!first of )all(?! right| good| I\b)",
 )
@@ -22,7 +23,8 @@ _THE_REST = pattern(
     r"everything else|the rest|(?:the|all) (?:other|remaining) (?:\w+ )?(?:items|things|stuff)|the others"
 )
 _THE_ORDER = re.compile(
-    r"\b(?:return(?:ing)?|send(?:ing)?|take)(?: back)?(?: (?:my|the|this|that))?(?: \w+)? order\b(?<!from order)"
+    r"\b(?:return(?:ing)?|send(?:ing)?"
+    r"|take)(?: back)?(?: (?:my|the|this|that))?(?: \w+)? order\b(?<!from order)"
     r"|\b(?:return(?:ing)?|send(?:ing)? back) {3,}",
     re.IGNORECASE,
 )

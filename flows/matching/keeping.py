@@ -16,7 +16,8 @@ _STAYS = re.compile(
     re.I,
 )
 _PRAISE = pattern(
-    r"fine|great|lov(?:e|es|ely|ing)|perfect\w*|good|happy|excellent|brilliant|fantastic|wonderful|ok|okay|nice"
+    r"fine|great|lov(?:e|es|ely|ing)|perfect\w*|good|happy|excellent|brilliant|fantastic|wonderful|ok|okay"
+    r"|nice"
 )
 _RESERVATION = pattern(r"not|no|never|\w+n't|dont|isnt|but|too|though|except")
 

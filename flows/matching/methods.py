@@ -19,7 +19,8 @@ _NOT_ON_FILE = pattern(
     r"bank (?:account|transfer)|che(?:ck|que)(?! )|in cash|venmo|(?:apple|google) pay|new card|wire"
 )
 _REJECTED = re.compile(
-    r"\b(?:not|instead of|rather than|off|paid (?:\w+ ){0,2}(?:with|by|using|on)|don'?t (?:use|refund|put|want)(?: it)?)"
+    r"\b(?:not|instead of|rather than|off|paid (?:\w+ ){0,2}(?:with|by|using|on)"
+    r"|don'?t (?:use|refund|put|want)(?: it)?)"
     r"(?: (?:on|onto|to|back|with|by|of))*(?: (?:my|the|that|a))?(?: \w+)? $",
     re.IGNORECASE,
 )

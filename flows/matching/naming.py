@@ -15,11 +15,11 @@ CLEAR_LEAD = 0.08
 MOST_PHRASES = 12
 
 _GENERAL = """
-    order item thing stuff product purchase parcel package delivery shipment box lot rest other one whole entire
-    refund money payment method card gift credit debit paypal visa mastercard account original same difference
-    price amount total cost charge balance return exchange swap cancellation request label reason mistake status
-    tracking number address shipping size color version model pending open last latest recent new following
-    content good full pair way wrong delivered everything all
+    order item thing stuff product purchase parcel package delivery shipment box lot rest other one whole
+    entire refund money payment method card gift credit debit paypal visa mastercard account original same
+    difference price amount total cost charge balance return exchange swap cancellation request label reason
+    mistake status tracking number address shipping size color version model pending open last latest recent
+    new following content good full pair way wrong delivered everything all
 """
 GENERAL = frozenset(_GENERAL.split())
 """What people call things in a shop without naming a product."""

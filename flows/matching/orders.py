@@ -17,7 +17,8 @@ from flows.wording import statuses_in
 from shortrein import Ask, Escalate
 
 _PASSED_OVER = re.compile(
-    r"\b(?:not|keep\w*|leave|except|instead of|rather than|other than|duplicate of|copy of|same \w+ as|as on|unlike)"
+    r"\b(?:not|keep\w*|leave|except|instead of|rather than|other than|duplicate of|copy of|same \w+ as|as on"
+    r"|unlike)"
     r"(?: (?:my|the|for|on|other|order|one))*\W{0,3}$",
     re.IGNORECASE,
 )
@@ -120,9 +121,9 @@ def _narrowed(intent: Intent, text: str, orders: Sequence[Order]) -> list[Order]
 
 def _implied(wish: Wish, orders: Sequence[Order]) -> list[Order] | Ask:
     possible = _narrowed(wish.intent, wish.text, orders)
-    if _EVERY_ORDER.search(wish.text) and len(possible) <= MOST_CHOICES:
-        if len(possible) == 2 or not re.search(r"\bboth\b", wish.text, re.IGNORECASE):
-            return possible
+    miscounted = len(possible) != 2 and re.search(r"\bboth\b", wish.text, re.IGNORECASE)
+    if _EVERY_ORDER.search(wish.text) and len(possible) <= MOST_CHOICES and not miscounted:
+        return possible
     if _LATEST.search(wish.text) and len(orders) > 1:
         if not all(order.placed_on for order in orders):
             return which_order(wish.intent, possible)

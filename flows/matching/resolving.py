@@ -28,7 +28,8 @@ _PART_OF_IT = pattern(
     r"(?:just|only) the|from (?:my |the |this )?order|part of|one of the|the rest|except|other items?"
 )
 _NEVER_CAME = pattern(
-    r"(?:never|not|n't|havent|hasnt) (?:\w+ ){0,2}(?:arrived?|received?|got|came|come|turned up|shown up|here)",
+    r"(?:never|not|n't|havent|hasnt) (?:\w+ ){0,2}(?:arrived?|received?|got|came|come|turned up|shown up"
+    r"|here)",
     r"nothing (?:has )?(?:arrived|came|here)|no sign|missing",
 )
 

@@ -13,7 +13,8 @@ from flows.matching.words import PHRASE_ENDS, words
 from flows.reading.cues import pattern
 
 _WANTING = pattern(
-    r"want\w*|need\w*|like|prefer\w*|instead|rather|meant|should|same|keep|make|go with|please|after|better|ideal\w*"
+    r"want\w*|need\w*|like|prefer\w*|instead|rather|meant|should|same|keep|make|go with|please|after|better"
+    r"|ideal\w*"
 )
 _REPLACEMENT = pattern(r"(?:for|to|with|into) (?:a|an|the|one|size|some)|instead of|in place of")
 

@@ -37,11 +37,13 @@ _SPELLINGS = {
     },
 }
 
-DETERMINERS = frozenset("the my our that this those these both a an your one 2 either each".split())
+_DETERMINERS = "the my our that this those these both a an your one 2 either each"
+DETERMINERS = frozenset(_DETERMINERS.split())
 _GRAMMAR = """
-    and or but so as because since from in on of for to with at by into back is are was were be been has have had
-    i we you it they that which who please pls too also only instead asap today now then if when not just again
-    i'd i'm i've it's isn't doesn't don't didn't can could will would should went came arrived order thank
+    and or but so as because since from in on of for to with at by into back is are was were be been has
+    have had i we you it they that which who please pls too also only instead asap today now then if when
+    not just again i'd i'm i've it's isn't doesn't don't didn't can could will would should went came
+    arrived order thank
 """
 PHRASE_ENDS = frozenset(_GRAMMAR.split()) | frozenset(",.;:!?()\n")
 

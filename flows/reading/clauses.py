@@ -14,7 +14,8 @@ LIKELY = 0.6
 LONGEST_SPLIT = 8
 
 _OPENER = (
-    r"(?:also|please|pls|can|could|would|will|i|i'?d|i'?m|i'll|we|we'd|we're|what'?s?|where'?s?|when|which|how"
+    r"(?:also|please|pls|can|could|would|will|i|i'?d|i'?m|i'll|we|we'd|we're|what'?s?|where'?s?|when|which"
+    r"|how"
     r"|has|have|is|was|did|do|does|don'?t|tell|let|give|check|confirm|cancel|return|send|ship|exchange|swap"
     r"|change|switch|update|move|redirect|refund|put|use|charge|pay|keep|keeping|leave|make|add|remove|just"
     r"|actually|scratch|never|while|for order|on order|as for)\b"

@@ -48,12 +48,14 @@ _ASKING = re.compile(
     r"|is|are|has|have (?:you|i)|any (?:chance|news|update|idea)|need|want|tell|give|send|show|list|check|add"
     r"|remove|delete|update|change|make|put|sign|reset|close|call|email|include)\b"
     r"|\b(?:please|pls|plz|kindly|wonder\w*|wanna|let me know|tell me|(?:can|could|would|will) (?:you|u)"
-    r"|(?:i|we)(?: \w+)? (?:need|want|wish|require|demand|request)|(?:would|'d|id) (?:\w+ )?(?:like|love|appreciate))\b",
+    r"|(?:i|we)(?: \w+)? (?:need|want|wish|require|demand|request)"
+    r"|(?:would|'d|id) (?:\w+ )?(?:like|love|appreciate))\b",
     re.IGNORECASE,
 )
 _HARMLESS_CONDITION = pattern(
     r"if (?:\S+ ){0,3}(?:possible|ok|okay|alright|can|could|would|mind|needed|necessary|any|allowed|so)",
-    r"if (?:\S+ ){0,4}(?:not|hasn'?t|haven'?t|isn'?t) (?:\w+ ){0,2}(?:shipped|sent|left|gone|dispatched|late)",
+    r"if (?:\S+ ){0,4}(?:not|hasn'?t|haven'?t|isn'?t) (?:\w+ ){0,2}(?:shipped|sent|left|gone|dispatched"
+    r"|late)",
     r"if (?:\S+ ){0,5}(?:pending|time|stock|available|difference|extra|costs? (?:more|less)|cheaper)",
     r"(?:wonder\w*|ask\w*|see|know|grateful|great|appreciate(?: it)?|sorry|even) if",
 )
@@ -63,15 +65,18 @@ _CONDITION = pattern(
 HYPOTHETICAL = pattern(
     r"suppos(?:e|ing)|hypothetical\w*|in theory|were (?:i|we) to|what if|say (?:i|we)",
     r"if (?:i|we) (?:\w+ )?(?:were|was|wanted|decided?|ended|end|chose|did|cancel\w*|return\w*|exchang\w+)",
-    r"(?:i|we) (?:might|may)(?! have| as well)|(?:thinking|thought) (?:about|of)|considering|tempted|debating",
+    r"(?:i|we) (?:might|may)(?! have| as well)|(?:thinking|thought) (?:about|of)|considering|tempted"
+    r"|debating",
 )
 UNDECIDED = pattern(
     r"(?:haven'?t|have not|not) (?:yet )?(?:decided|made up)|undecided|not sure (?:yet|if|whether)|hold off",
     r"(?:don'?t|do not) (?:\w+ ){1,4}yet|(?:just|only) (?:asking|curious)|future reference",
 )
 TAKEN_BACK = pattern(
-    r"never ?mind|nvm|(?:scratch|strike|belay|forget|ignore|disregard) (?:all )?(?:that|it|this|the above|what i)",
-    r"second thoughts?|take that back|after all|(?:leave|keep) (?:it|the order|everything)|let it (?:ship|come)",
+    r"never ?mind|nvm|(?:scratch|strike|belay|forget|ignore|disregard) (?:all )?(?:that|it|this|the above"
+    r"|what i)",
+    r"second thoughts?|take that back|after all|(?:leave|keep) (?:it|the order|everything)"
+    r"|let it (?:ship|come)",
     r"(?:don'?t|do not) (?:cancel|return|bother|do)",
 )
 FOR_ANOTHER = pattern(

@@ -59,7 +59,7 @@ def wishes_in(clauses: Sequence[Clause], subject: Clause | None) -> list[Wish] |
     clauses = list(clauses)
     roles = weigh(clauses)
     if Other.UNCLEAR in roles:
-        return _given_up([clause for clause, role in zip(clauses, roles, strict=True) if role is Other.UNCLEAR])
+        return _given_up([c for c, role in zip(clauses, roles, strict=True) if role is Other.UNCLEAR])
     if subject and not _REPLY.match(subject.text) and Remark.RETRACTION not in roles:
         (role,) = weigh([subject])
         asked = {role for role in roles if isinstance(role, Intent)}
