@@ -9,7 +9,7 @@ from contracts import actions
 from contracts.actions import REQUIRED_STATUS, SHOP_ACTION, ShopAction
 from contracts.orders import Ledger
 from contracts.terms import Terms
-from shortrein import ActionData, Changes, Done, Evidence, Failed, Found, Refused, Result, Writer
+from shortrein import ActionData, Changes, Done, Evidence, Failed, Refused, Result, Writer
 
 
 class RefusalError(Exception):
@@ -34,10 +34,7 @@ class SqlExecutor:
         return self.writer.once(customer, key, change)
 
     def read_back(self, action: ActionData, customer: str, key: str) -> Result[Evidence]:
-        receipt = self.writer.receipt(key)
-        if not isinstance(receipt, Found):
-            return receipt
-        return Found(Evidence(source=f"receipt {key}", text=receipt.value))
+        return self.writer.receipt(key)
 
 
 @dataclass(frozen=True)

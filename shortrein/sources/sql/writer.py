@@ -20,6 +20,7 @@ from sqlalchemy import (
 )
 
 from shortrein.core.action import Done, Refused
+from shortrein.core.evidence import Evidence
 from shortrein.core.result import Failed, Found, Nothing, Result
 from shortrein.sources.cells import Row
 from shortrein.sources.sql.connection import engine_for, failure_of, writing
@@ -97,7 +98,7 @@ class Writer:
         except exc.SQLAlchemyError as error:
             return self._refusal_or_failure(error, key)
 
-    def receipt(self, key: str) -> Result[str]:
+    def receipt(self, key: str) -> Result[Evidence]:
         try:
             with self._engine.connect() as connection:
                 exists = inspect(connection).has_table(receipts.name)
@@ -108,7 +109,11 @@ class Writer:
                 )
         except exc.SQLAlchemyError as error:
             return self._failure(error)
-        return Nothing("The database has no receipt for it.") if text is None else Found(text)
+        return (
+            Nothing("The database has no receipt for it.")
+            if text is None
+            else Found(Evidence(source=f"receipt {key}", text=text))
+        )
 
     def _change(
         self, connection: Connection, scope: Scope, key: str, change: Callable[[Changes], str | Refused]

@@ -1,0 +1,1 @@
+"""An IT helpdesk. docs/tutorial.md builds it step by step."""
