@@ -51,9 +51,9 @@ class GetAccountGraph(Tool[GraphQuery, AccountGraph]):
 
     name = "get_account_graph"
     description = """
-        What is linked to the customer: which orders they have and the items in each, their cards
-        and gift card balance, their earlier tickets, and other variants of a product. Not for rules
-        (search_policies), totals (query_warehouse) or one order (get_order).
+        Which orders and items are on the customer's account, their saved cards, payment methods and
+        gift card balance, their earlier tickets, and the other sizes and colours that a product comes
+        in. Not for rules (search_policies), totals (query_warehouse) or one order (get_order).
     """
     contract = Contract(
         version=1,
@@ -62,7 +62,6 @@ class GetAccountGraph(Tool[GraphQuery, AccountGraph]):
         ordering="Tickets oldest first; every other list by id.",
         paging=f"{PAGE_SIZE} orders and tickets a page; `more` is true while further pages exist.",
         time="placed_on and delivered_on are when it happened; received_on is when we recorded a ticket.",
-        errors=("timeout", "unavailable", "forbidden", "malformed", "cut_off"),
     )
     args = GraphQuery
     result = AccountGraph

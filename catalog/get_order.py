@@ -29,9 +29,9 @@ class GetOrder(Tool[OrderQuery, OrderPage]):
 
     name = "get_order"
     description = """
-        One order as it stands now: its status, tracking number, items, address, and its ledger of
-        payments and refunds. Not for rules (search_policies), totals (query_warehouse) or links
-        (get_account_graph).
+        One order by its number: its status, where its parcel is, its tracking number, its contents and
+        address, and what was charged or refunded on it. Not for rules (search_policies), totals
+        (query_warehouse) or links (get_account_graph).
     """
     contract = Contract(
         version=1,
@@ -40,7 +40,6 @@ class GetOrder(Tool[OrderQuery, OrderPage]):
         ordering="Ledger entries in the order they were recorded.",
         paging=f"{PAGE_SIZE} ledger entries a page; `more` is true while further pages exist.",
         time="placed_on, delivered_on and paid_on are when it happened. Recording times are not read.",
-        errors=("timeout", "unavailable", "forbidden", "malformed", "cut_off"),
     )
     args = OrderQuery
     result = OrderPage

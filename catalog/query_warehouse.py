@@ -23,16 +23,15 @@ class QueryWarehouse(Tool[WarehouseQuery, Figures]):
 
     name = "query_warehouse"
     description = """
-        Totals and counts over all the customer's orders: how many, how much was spent, how much was
-        refunded. Not for rules (search_policies), one order (get_order) or links
-        (get_account_graph).
+        Totals over the customer's whole history: how many orders they have placed, how much money they
+        have spent or been refunded altogether. Not for rules (search_policies), one order (get_order)
+        or links (get_account_graph).
     """
     contract = Contract(
         version=1,
         scope="customer",
         addressing="By measure, optionally split by order status.",
         ordering="Overall figures first, then by status in alphabetical order.",
-        errors=("timeout", "unavailable", "forbidden", "malformed", "cut_off"),
     )
     args = WarehouseQuery
     result = Figures

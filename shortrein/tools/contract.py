@@ -18,6 +18,6 @@ class Contract(Frozen):
     """Which times are of the event, and which of its recording."""
     freshness: str = "Read at the time of the call."
     permissions: str = "Read-only."
-    errors: tuple[Fault, ...] = ("timeout", "unavailable")
+    errors: tuple[Fault, ...] = ("timeout", "unavailable", "forbidden", "malformed", "cut_off")
     remote: bool = False
     """Whether a call costs money or time. Such a call is journalled, and not repeated after a crash."""
