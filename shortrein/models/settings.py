@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, HttpUrl, SecretStr, field_validator, model_validator
+from pydantic import ConfigDict, Field, HttpUrl, SecretStr, field_validator, model_validator
 
 from shortrein.core.frozen import Frozen
 from shortrein.models.context import ContextPolicy
@@ -67,7 +67,9 @@ class Limits(Frozen):
 
 
 class ModelSettings(Frozen):
-    tiers: dict[str, TierSettings] = {}
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, TierSettings]
+
     cascade: tuple[str, ...] = ("weak", "strong")
     edges: dict[str, Edge] = {}
     route: Literal["adaptive", "static"] = "adaptive"
@@ -80,12 +82,11 @@ class ModelSettings(Frozen):
 
     @model_validator(mode="before")
     @classmethod
-    def _other_tables_are_tiers(cls, written: Any) -> Any:
-        if not isinstance(written, dict):
-            return written
-        tiers = {k: v for k, v in written.items() if k not in cls.model_fields and isinstance(v, dict)}
-        rest = {name: value for name, value in written.items() if name not in tiers}
-        return {"tiers": tiers, **rest}
+    def _only_tables_are_tiers(cls, written: Any) -> Any:
+        for name, value in written.items() if isinstance(written, dict) else ():
+            if name not in cls.model_fields and not isinstance(value, dict):
+                raise ValueError(f"{name} is not a known name")
+        return written
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -100,6 +101,10 @@ class ModelSettings(Frozen):
         if self.offline and not self.recording:
             raise ValueError("offline needs a recording to replay; name its file in models.recording")
         return self
+
+    @property
+    def tiers(self) -> dict[str, TierSettings]:
+        return self.__pydantic_extra__
 
     @property
     def order(self) -> list[str]:

@@ -6,28 +6,31 @@ from shortrein.core.classification import UNKNOWN, Classification
 from shortrein.core.verdict import Escalate, Ignore
 from shortrein.pipeline.assisted.labelling import label_with_model
 from shortrein.pipeline.work import Work
-from shortrein.routing.rules import first_match
+from shortrein.routing.rules import Rule, first_match
 
 
 async def classify(work: Work) -> Classification | Escalate | Ignore:
     ticket = work.ticket
-    if ticket.rerouted_to is None and (settled := _by_rule(work)):
+    if ticket.rerouted_to is None and (settled := _before_reading(work)):
         return settled
 
     found = await anyio.to_thread.run_sync(work.loaded.router.classify, ticket.subject, work.text)
     if ticket.rerouted_to:
         chosen = {"category": ticket.rerouted_to, "confidence": 1.0, "layer": "reviewer"}
         found = found.model_copy(update={**chosen, "reason": "A reviewer chose the category."})
-    # A follow-up such as "the blue one" asks for nothing by itself; the desk reads it with what came before.
-    follows_up = bool(ticket.history) and not ticket.rerouted_to
-    if work.models and found.category == UNKNOWN and not (follows_up or ticket.rerouted_to):
-        work.attempt.classification = found
-        found = await label_with_model(work, found)
     work.attempt.classification = found
-    return Escalate("unknown", found.reason) if found.category == UNKNOWN and not follows_up else found
+    if ticket.history and not ticket.rerouted_to:
+        return found  # "the blue one" asks for nothing by itself; the desk reads it with what came before
+
+    if work.models and not ticket.rerouted_to:
+        found, english = await label_with_model(work, found)
+        work.attempt.classification = found
+        if rule := first_match(work.desk.rules, english) if english else None:
+            return _to_a_person(rule)
+    return Escalate("unknown", found.reason) if found.category == UNKNOWN else found
 
 
-def _by_rule(work: Work) -> Escalate | Ignore | None:
+def _before_reading(work: Work) -> Escalate | Ignore | None:
     origin = work.ticket.origin
     if origin.automatic:
         return Ignore(f"Automatic mail: {origin.automatic}.")
@@ -35,8 +38,10 @@ def _by_rule(work: Work) -> Escalate | Ignore | None:
         return Escalate("channel", origin.for_person) if origin.for_person else None
     reason = f"It looks like {rule.name}."
     work.attempt.classification = Classification(category=UNKNOWN, confidence=1, layer="rule", reason=reason)
-    if rule.then == "ignore":
-        return Ignore(reason)
-    return (
-        Escalate("sensitive", reason, urgent=True) if rule.then == "sensitive" else Escalate("rule", reason)
-    )
+    return Ignore(reason) if rule.then == "ignore" else _to_a_person(rule)
+
+
+def _to_a_person(rule: Rule) -> Escalate:
+    """Also for an `ignore` rule that matches a model's translation: a model never has a ticket dropped."""
+    urgent = rule.then == "sensitive"
+    return Escalate("sensitive" if urgent else "rule", f"It looks like {rule.name}.", urgent=urgent)
