@@ -1,5 +1,7 @@
 """`drain` and `ticket`: the same pipeline as `shortrein serve`, run by Prefect."""
 
+import math
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -8,50 +10,69 @@ import anyio
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 
-from shortrein.desk.config import Config
+from shortrein.channels.setup import require_secrets
+from shortrein.deploy.dispatch import dispatch
+from shortrein.deploy.runs import FailedError, deployed_version, opened, publish, sigterm_deferred
+from shortrein.deploy.settings import DeploySettings
 from shortrein.runtime.courier import deliver, deliver_due
-from shortrein.runtime.runner import Runner
+from shortrein.runtime.mailroom import collect
+from shortrein.runtime.runner import Runner, running
 from shortrein.runtime.service import Service
 from shortrein.store import tickets
 
 
-class StepFailedError(Exception):
-    """Stands in for a step's own exception, whose message may quote a customer."""
-
-
 @flow(name="drain", persist_result=False)
-async def drain(seconds: float = 3600, slice_seconds: float = 60, until_idle: bool = False) -> int:
-    """Work the queue for `seconds`, a task to each slice. More runs at once mean more capacity."""
-    service = await anyio.to_thread.run_sync(Service.open, Config.find())
-    stop_at, completed = anyio.current_time() + seconds, 0
-
-    @task(name="slice", cache_policy=NO_CACHE, persist_result=False)
-    async def work_for(length: float) -> int:
-        runner = Runner(service)
-        async with anyio.create_task_group() as group:
-            group.start_soon(deliver, service)
-            with anyio.move_on_after(length):
-                await runner.drain(until_idle=until_idle)
-            group.cancel_scope.cancel()
+async def drain(seconds: float | None = None, slice_seconds: float = 60, until_idle: bool = False) -> int:
+    """Work the queue for `seconds`, or until the desk is deployed anew. Returns how many it decided."""
+    async with opened() as service:
+        require_secrets(service.loaded.config)
+        if until_idle:
+            return await _empty_the_queue(service)
+        deciding = service.loaded.config.section("deploy", DeploySettings).mode == "drain"
+        loops = [collect] if deciding else [collect, dispatch, deliver]
+        with sigterm_deferred() as stop:
+            async with running(service, *loops, deciding=deciding) as runner:
+                await _in_slices(runner, stop, math.inf if seconds is None else seconds, slice_seconds)
         return runner.decided.total()
-
-    while (left := stop_at - anyio.current_time()) > 0:
-        done = await work_for(min(left, slice_seconds))
-        completed += done
-        if until_idle and not done:
-            break
-    await deliver_due(service)
-    return completed
 
 
 @flow(name="ticket", flow_run_name="{ticket_id}", persist_result=False)
 async def ticket(ticket_id: str) -> str:
     """Run one accepted ticket, with a task for each step. Returns its status."""
-    service = await anyio.to_thread.run_sync(Service.open, Config.find())
-    await service.database.read(tickets.get, ticket_id)
-    await Runner(service, steps=_as_task).run_one(ticket_id)
+    async with opened() as service:
+        await service.database.read(tickets.get, ticket_id)
+        with sigterm_deferred():
+            await Runner(service, steps=_as_task).run_one(ticket_id)
+            await deliver_due(service)
+        return (await service.database.read(tickets.get, ticket_id)).outcome.status.value
+
+
+async def _empty_the_queue(service: Service) -> int:
+    runner = Runner(service)
+    await runner.drain(until_idle=True)
     await deliver_due(service)
-    return (await service.database.read(tickets.get, ticket_id)).outcome.status.value
+    await publish("drain", runner.decided)
+    return runner.decided.total()
+
+
+async def _in_slices(runner: Runner, stop: anyio.Event, seconds: float, slice_seconds: float) -> None:
+    """The runner does not pause between slices, so a slow or absent Prefect server holds no ticket up."""
+    stop_at, version, reported = anyio.current_time() + seconds, await deployed_version(), Counter[str]()
+
+    @task(name="slice", cache_policy=NO_CACHE, persist_result=False)
+    async def one_slice(length: float) -> None:
+        with anyio.move_on_after(length):
+            await stop.wait()
+        if decided := runner.decided - reported:
+            reported.update(decided)
+            await publish("drain", decided)
+
+    while not stop.is_set() and (left := stop_at - anyio.current_time()) > 0:
+        await one_slice(min(left, slice_seconds))
+        latest = await deployed_version()
+        if version and latest and latest != version:
+            return
+        version = version or latest
 
 
 async def _as_task(name: str, step: Callable[[], Awaitable[Any]]) -> Any:
@@ -65,9 +86,9 @@ async def _as_task(name: str, step: Callable[[], Awaitable[Any]]) -> Any:
         except Exception as error:
             errors.append(error)
         if errors:
-            raise StepFailedError(type(errors[0]).__name__)
+            raise FailedError(type(errors[0]).__name__)
 
-    with suppress(StepFailedError):
+    with suppress(FailedError):
         await run()
     if errors:
         raise errors[0]

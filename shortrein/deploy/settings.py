@@ -17,7 +17,7 @@ class DeploySettings(Frozen):
     """How many runs decide tickets at once."""
     replace_seconds: int = Field(60, ge=1)
     """How often Prefect tries to start a `drain` run, which it does only if one is missing."""
-    silence_seconds: int = Field(120, ge=5)
+    silence_seconds: int = Field(120, ge=10)
     """A run that sends no heartbeat for this long is marked crashed."""
     upkeep_cron: str = "*/15 * * * *"
     retrain_cron: str = "0 3 * * 0"

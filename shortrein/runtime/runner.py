@@ -90,7 +90,10 @@ class Runner:
         except LeaseLostError:
             metrics.leases_lost.inc()
             self._let_go(lease)
-        except Exception as error:  # its lease will run out, and it will be tried again
+        except UnavailableError as error:  # its lease will run out, and it will be tried again
+            log.warning("Ticket %s was left unfinished. %s", lease.ticket.id, error)
+            self._let_go(lease)
+        except Exception as error:
             log_failure(f"Ticket {lease.ticket.id} was left unfinished", error)
             self._let_go(lease)
         self._service.work.ring(here_only=True)

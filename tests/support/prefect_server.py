@@ -18,6 +18,7 @@ class PrefectServer:
     def __init__(self, home, **settings):
         self.home, self.port = home, free_port()
         self.url = f"http://127.0.0.1:{self.port}/api"
+        self.command = [sys.executable, "-m", "prefect", "server", "start", "--port", str(self.port)]
         self.env = {
             "PREFECT_HOME": str(home),
             "PREFECT_PROFILES_PATH": str(home / "profiles.toml"),
@@ -38,18 +39,9 @@ class PrefectServer:
         self.stop()
 
     def start(self):
-        command = [
-            sys.executable,
-            "-m",
-            "prefect",
-            "server",
-            "start",
-            "--host=127.0.0.1",
-            f"--port={self.port}",
-        ]
         with (self.home / "server.log").open("a") as log:
             self.process = subprocess.Popen(
-                command,
+                self.command,
                 env=isolated_env(self.env),
                 stdout=log,
                 stderr=log,

@@ -1,0 +1,104 @@
+"""A desk with one remote source and one action. It loads in a moment, so runners can be killed often."""
+
+import json
+import os
+import re
+import signal
+from collections.abc import Iterable, Sequence
+from urllib.request import ProxyHandler, build_opener
+
+import shortrein as sr
+
+_OPENER = build_opener(ProxyHandler({}))
+
+
+class Settings(sr.Frozen):
+    url: str
+
+
+class Order(sr.Frozen):
+    id: str
+    refund: bool = False
+
+
+class Entry(sr.Frozen):
+    text: str
+
+
+class Ledger(sr.Tool[Order, Entry]):
+    name = "ledger"
+    description = "The state of one order."
+    contract = sr.Contract(version=1, scope="customer", addressing="By id.", ordering="None.", remote=True)
+    args, result = Order, Entry
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+
+    def run(self, args: Order, scope: sr.Scope) -> sr.Result[Entry]:
+        try:
+            with _OPENER.open(f"{self._url}/{args.id}/{os.getpid()}", timeout=60) as answer:
+                return sr.Found(Entry(**json.load(answer)))
+        except OSError:
+            return sr.Failed("unavailable", "The ledger did not answer.")
+
+    def evidence(self, value: Entry) -> Iterable[sr.Evidence]:
+        return [sr.Evidence(source="ledger", text=value.text)]
+
+
+class Unset:
+    """`[actions] url` puts the HTTP executor in its place."""
+
+    idempotent = False
+
+    def execute(self, action: sr.ActionData, customer: str, key: str) -> sr.Refused:
+        return sr.Refused("No order system is set.")
+
+    def read_back(self, action: sr.ActionData, customer: str, key: str) -> sr.Nothing:
+        return sr.Nothing("No order system is set.")
+
+
+@sr.worker(tools=[Ledger])
+async def look_up(task: Order, tools: sr.Toolbox) -> sr.Result[Entry]:
+    """Reads one order."""
+    return await tools.call(Ledger, task)
+
+
+async def understand(case: sr.Case, tools: sr.Toolbox) -> Order:
+    """It takes no care with bad input, on purpose: one order id kills the process, and others raise."""
+    if "POISON" in case.text:
+        os.kill(os.getpid(), signal.SIGKILL)
+    if not (named := re.search(r"A\d+", case.text)):
+        raise ValueError(f"No order is named in: {case.text}")
+    return Order(id=named[0], refund="refund" in case.text)
+
+
+def draft(order: Order, findings: sr.Findings) -> sr.Verdict:
+    evidence = sr.Evidence(source="ledger", text=findings.of(look_up).text)
+    if not order.refund:
+        return sr.Answer(sr.Draft.of(sr.say(evidence.text, evidence)))
+    proposal = sr.Proposal(
+        action={"kind": "refund", "order_id": order.id},
+        summary=f"Refund {order.id}.",
+        claims=(f"refund:{order.id}",),
+        confirmation=sr.Draft.of(sr.say(f"Order {order.id} is refunded.", evidence)),
+    )
+    return sr.Propose((proposal,))
+
+
+def restate(actions: Sequence[sr.ActionData]) -> Order:
+    return Order(id=str(actions[0]["order_id"]), refund=True)
+
+
+def build(kit: sr.Kit) -> sr.Desk[Order]:
+    return sr.Desk(
+        name="refunds",
+        intents={"status": "order_status", "refund": "action_required"},
+        tools=[Ledger(kit.section("ledger", Settings).url)],
+        workers=[look_up],
+        identify=sr.Found,
+        understand=understand,
+        plan=lambda order: [look_up.task(order)],
+        draft=draft,
+        restate=restate,
+        executor=Unset(),
+    )

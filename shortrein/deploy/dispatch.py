@@ -1,0 +1,44 @@
+"""With `[deploy] mode = "ticket"`: starts a `ticket` flow run for each ticket that is waiting."""
+
+from contextlib import suppress
+
+import anyio
+from prefect import get_client
+from prefect.client.orchestration import PrefectClient
+from prefect.client.schemas import StateType, filters
+
+from shortrein.core.errors import UnavailableError
+from shortrein.deploy.runs import server_optional
+from shortrein.deploy.settings import DeploySettings
+from shortrein.runtime.service import Service
+from shortrein.store import backlog
+
+_UNFINISHED = filters.FlowRunFilter(
+    state=filters.FlowRunFilterState(
+        type=filters.FlowRunFilterStateType(any_=[StateType.SCHEDULED, StateType.PENDING, StateType.RUNNING])
+    )
+)
+
+
+async def dispatch(service: Service) -> None:
+    """It remembers nothing: a ticket whose run died is waiting again, and so gets another."""
+    settings = service.loaded.config.section("deploy", DeploySettings)
+    async with get_client() as client:
+        while True:
+            with suppress(UnavailableError):
+                if waiting := await service.database.read(backlog.unclaimed, settings.runners):
+                    with server_optional():
+                        await _start_runs(client, settings, waiting)
+            await anyio.sleep(2 * service.settings.poll_seconds)
+
+
+async def _start_runs(client: PrefectClient, settings: DeploySettings, waiting: list[str]) -> None:
+    deployment = await client.read_deployment_by_name(f"ticket/{settings.name_of('ticket')}")
+    ours = filters.DeploymentFilter(id=filters.DeploymentFilterId(any_=[deployment.id]))
+    runs = await client.read_flow_runs(deployment_filter=ours, flow_run_filter=_UNFINISHED)
+    started = {run.parameters.get("ticket_id") for run in runs}
+    room = max(settings.runners - len(runs), 0)
+    for ticket_id in [ticket_id for ticket_id in waiting if ticket_id not in started][:room]:
+        await client.create_flow_run_from_deployment(
+            deployment.id, name=ticket_id, parameters={"ticket_id": ticket_id}
+        )

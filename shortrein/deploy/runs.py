@@ -1,0 +1,81 @@
+"""What every flow run needs: its desk, a way to report, and a clean end."""
+
+import asyncio
+import signal
+import threading
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+
+import anyio
+from prefect.artifacts import acreate_table_artifact
+from prefect.context import FlowRunContext
+
+from shortrein.core.errors import ShortreinError
+from shortrein.desk.config import Config
+from shortrein.runtime.service import Service
+from shortrein.telemetry.logs import log, log_failure, log_to_stderr
+from shortrein.telemetry.spans import flush_spans
+
+_PATIENCE_SECONDS = 10
+
+
+class FailedError(Exception):
+    """Stands in for an exception whose message may quote a customer."""
+
+
+@asynccontextmanager
+async def opened() -> AsyncIterator[Service]:
+    """The run's desk. An unexpected error reaches Prefect as its type alone."""
+    log_to_stderr()
+    service = await anyio.to_thread.run_sync(Service.open, Config.find())
+    try:
+        yield service
+    except ShortreinError:
+        raise
+    except Exception as error:
+        log_failure("The flow run failed", error)
+        raise FailedError(f"{type(error).__name__}. The worker's log says where.") from None
+    finally:
+        service.database.close()
+
+
+@contextmanager
+def sigterm_deferred() -> Iterator[anyio.Event]:
+    """Prefect's handler raises wherever the program happens to be. It gets the signal after the block."""
+    asked, loop = anyio.Event(), asyncio.get_running_loop()
+    if threading.current_thread() is not threading.main_thread():
+        yield asked
+        return
+    prefects = signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(asked.set))
+    try:
+        yield asked
+    finally:
+        signal.signal(signal.SIGTERM, prefects)
+        if asked.is_set():
+            flush_spans()
+            signal.raise_signal(signal.SIGTERM)
+
+
+@contextmanager
+def server_optional() -> Iterator[None]:
+    """For calls to the Prefect server that the work can do without."""
+    try:
+        with anyio.fail_after(_PATIENCE_SECONDS):
+            yield
+    except Exception as error:
+        log.warning("The Prefect server did not answer (%s). Work goes on.", type(error).__name__)
+
+
+async def publish(key: str, figures: Mapping[str, object]) -> None:
+    """Show counts in Prefect, as a table."""
+    with server_optional():
+        await acreate_table_artifact([{"figure": name, "value": it} for name, it in figures.items()], key)
+
+
+async def deployed_version() -> str | None:
+    """The bundle hash that this run's deployment has now; None if that cannot be known."""
+    context = FlowRunContext.get()
+    if context and context.flow_run and context.flow_run.deployment_id:
+        with server_optional():
+            return (await context.client.read_deployment(context.flow_run.deployment_id)).version
+    return None
