@@ -10,26 +10,46 @@ from urllib.parse import quote
 import httpx2
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
-from shortrein.core import errors
-from shortrein.core.outcome import Outcome
+from shortrein.core.errors import (
+    ConflictError,
+    ForbiddenError,
+    InputError,
+    NotFoundError,
+    ShortreinError,
+    UnavailableError,
+)
+from shortrein.core.outcome import Outcome, Status
 from shortrein.core.review import Review, Ruling
 from shortrein.core.ticket import MAX_BATCH, Submission
 
-__all__ = ["Client"]
+__all__ = [
+    "Client",
+    "ConflictError",
+    "ForbiddenError",
+    "InputError",
+    "NotFoundError",
+    "Outcome",
+    "Review",
+    "Ruling",
+    "ShortreinError",
+    "Status",
+    "Submission",
+    "UnavailableError",
+]
 
 _BATCH_BYTES = 900_000
 _LONGEST_HOLD_SECONDS = 25
-_ERRORS: dict[int, type[errors.ShortreinError]] = {
-    401: errors.ForbiddenError,
-    403: errors.ForbiddenError,
-    404: errors.NotFoundError,
-    409: errors.ConflictError,
-    413: errors.InputError,
-    422: errors.InputError,
+_ERRORS: dict[int, type[ShortreinError]] = {
+    401: ForbiddenError,
+    403: ForbiddenError,
+    404: NotFoundError,
+    409: ConflictError,
+    413: InputError,
+    422: InputError,
 }
 
 
-class _BusyError(errors.UnavailableError):
+class _BusyError(UnavailableError):
     retry_after = 0.0
 
 
@@ -55,7 +75,7 @@ class Client:
         outcome = _outcome(self._call("POST", "tickets", json=_named(ticket).model_dump(mode="json")))
         return self.get(outcome.id, wait=wait) if wait and outcome.status.in_motion else outcome
 
-    def submit_many(self, tickets: Iterable[Submission]) -> list[Outcome | errors.ShortreinError]:
+    def submit_many(self, tickets: Iterable[Submission]) -> list[Outcome | ShortreinError]:
         """Any number, sent in batches. For each, in order: its outcome so far, or why it was refused."""
         return [result for batch in _batches(map(_named, tickets)) for result in self._submit_batch(batch)]
 
@@ -83,12 +103,12 @@ class Client:
         body = ruling.model_dump(mode="json", exclude_none=True)
         return _outcome(self._once("POST", f"reviews/{quote(review_id, safe='')}/decision", json=body))
 
-    def _submit_batch(self, batch: list[Submission]) -> list[Outcome | errors.ShortreinError]:
+    def _submit_batch(self, batch: list[Submission]) -> list[Outcome | ShortreinError]:
         try:
             answer = self._call(
                 "POST", "tickets/batch", json={"tickets": [t.model_dump(mode="json") for t in batch]}
             )
-        except errors.InputError as error:  # one ticket, alone in its batch, is too large
+        except InputError as error:  # one ticket, alone in its batch, is too large
             return [error] * len(batch)
         return [
             _outcome(item["outcome"]) if item["outcome"] else _error(item["status"], item["detail"])
@@ -126,9 +146,9 @@ def _outcome(body: object) -> Outcome:
     return Outcome.model_validate(body, extra="ignore")
 
 
-def _error(status: int, detail: str) -> errors.ShortreinError:
+def _error(status: int, detail: str) -> ShortreinError:
     busy = status in (429, 502, 503, 504)
-    return (_BusyError if busy else _ERRORS.get(status, errors.ShortreinError))(detail)
+    return (_BusyError if busy else _ERRORS.get(status, ShortreinError))(detail)
 
 
 def _pause(state: RetryCallState) -> float:

@@ -8,8 +8,9 @@ from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
 from email.parser import BytesHeaderParser
-from email.utils import getaddresses
+from email.utils import collapse_rfc2231_value, getaddresses
 from functools import cached_property
+from typing import Any
 
 from shortrein.core.text import storable
 from shortrein.core.ticket import address_in
@@ -33,15 +34,29 @@ class Attachment:
     size: int
 
 
+class _Part(Message):
+    def get_param(
+        self, param: str, failobj: Any = None, header: str = "content-type", unquote: bool = True
+    ) -> Any:
+        """Always plain text. The standard library raises on some malformed RFC 2231 parameters."""
+        try:
+            value = super().get_param(param, None, header, unquote)
+            return failobj if value is None else collapse_rfc2231_value(value)
+        except (TypeError, ValueError):
+            return failobj
+
+
 class Mail:
     def __init__(self, raw: bytes) -> None:
         self.raw = raw
         content = raw.removeprefix(b"\xef\xbb\xbf").lstrip()
         try:
-            self._message = message_from_bytes(content)
+            self._message = message_from_bytes(content, _Part)
             self._parts = list(_leaves(self._message))
         except (RecursionError, ValueError):
-            self._message, self._parts = BytesHeaderParser().parsebytes(content), []
+            self._message, self._parts = BytesHeaderParser(_Part).parsebytes(content), []
+        self.has_parts = bool(self._parts)
+        """False if its structure could not be made out."""
         self.media_type = self._message.get_content_type()
 
     def headers(self, name: str) -> list[str]:
@@ -100,10 +115,10 @@ def _is_body(part: Message) -> bool:
 
 
 def _content(part: Message) -> bytes:
-    payload = part.get_payload(decode=True)
-    if isinstance(payload, bytes):
-        return payload
     try:
+        payload = part.get_payload(decode=True)
+        if isinstance(payload, bytes):
+            return payload
         return b"\n".join(inner.as_bytes() for inner in part.get_payload() if isinstance(inner, Message))
     except (RecursionError, ValueError, LookupError, HeaderParseError):
         return b""  # it is still in the stored original
@@ -122,10 +137,7 @@ def _text(part: Message) -> str:
 
 def _file(number: int, part: Message) -> tuple[Attachment, bytes]:
     content, media_type = _content(part), part.get_content_type()
-    try:
-        written = _decoded_words(_unescaped(part.get_filename() or ""))
-    except (ValueError, TypeError):
-        written = ""
+    written = _decoded_words(_unescaped(part.get_filename() or ""))
     name = re.split(r"[/\\]", written)[-1].strip(". ")[-120:]
     unnamed = f"attachment-{number}{'.eml' if media_type == 'message/rfc822' else ''}"
     return Attachment(number, name or unnamed, str(storable(media_type))[:100], len(content)), content
@@ -133,7 +145,10 @@ def _file(number: int, part: Message) -> tuple[Attachment, bytes]:
 
 def _unescaped(value: str) -> str:
     """The parser keeps bytes beyond ASCII as lone surrogates."""
-    return value if value.isascii() else decode(value.encode("utf-8", "surrogateescape"))
+    try:
+        return decode(value.encode("utf-8", "surrogateescape"))
+    except UnicodeError:
+        return str(storable(value))
 
 
 def _decoded_words(value: str) -> str:

@@ -21,6 +21,10 @@ _MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
 }
 _WESTERN = "shortrein-cp1252"
+_IN_USE = [
+    *("utf_16_le", "utf_16_be", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("koi8_r", "cp874", "cp932", "euc_jp", "gb18030", "cp949", "cp950"),
+]
 _WORD_OF_HIGH_BYTES = re.compile(rb"[\x80-\xff]{4}")
 
 
@@ -82,14 +86,13 @@ def _codec(sample: bytes) -> tuple[str, str]:
         from charset_normalizer import from_bytes
 
         whole_lines = sample if wide else sample.rpartition(b"\n")[0] or sample
-        if guess := from_bytes(whole_lines).best():
+        if guess := from_bytes(whole_lines, cp_isolation=_IN_USE).best():
             return guess.encoding, "replace"
     return "utf-8", _WESTERN
 
 
 def _has_foreign_words(sample: bytes) -> bool:
-    runs = _WORD_OF_HIGH_BYTES.search(sample)
-    if runs is None:
+    if not _WORD_OF_HIGH_BYTES.search(sample):
         return False
     text = sample.decode("utf-8", "replace")
     unreadable = text.count("\ufffd")

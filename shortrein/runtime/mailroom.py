@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from shortrein.channels.arrival import Arrival, admit
 from shortrein.channels.mail.automatic import BOUNCE, reports_failure
 from shortrein.channels.mail.imap import Mailbox
-from shortrein.channels.mail.incoming import OUR_MESSAGE_ID, arrival_of
+from shortrein.channels.mail.incoming import arrival_of, bounced_key
 from shortrein.channels.mail.smtp import MailChannel
 from shortrein.channels.settings import MailSettings
 from shortrein.core.errors import UnavailableError
@@ -83,13 +83,8 @@ def _read(settings: MailSettings, raw: bytes, whole: bool) -> tuple[Arrival, str
     """The ticket, and the key of the reply of ours that it reports as undeliverable."""
     mail = Mail(raw)
     arrival = arrival_of(mail, _WAY_IN if whole else _CUT_SHORT, settings.own_address, settings.checked_by)
-    if arrival.origin.automatic != BOUNCE or not reports_failure(mail):
-        return arrival, None
-    # Its References would also name our earlier replies, which did arrive.
-    text = raw.decode("latin-1")
-    named = [line for line in text.splitlines() if line.lstrip("> ").lower().startswith("message-id:")]
-    ours = OUR_MESSAGE_ID.search("\n".join([*named, mail.header("In-Reply-To")]))
-    return arrival, ours[1] if ours else None
+    failed = arrival.origin.automatic == BOUNCE and reports_failure(mail)
+    return arrival, bounced_key(mail) if failed else None
 
 
 def _store(connection: Connection, arrival: Arrival, bounced: str | None, replies_per_day: int) -> None:

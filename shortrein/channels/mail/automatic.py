@@ -7,7 +7,7 @@ from shortrein.files.mail import Mail
 BOUNCE = "a bounce"
 
 _DAEMON = re.compile(
-    r"(^|[<\s\"])(mailer[-_ ]?daemon|post_?master|mail delivery (sub)?system)($|[@>\s\"])", re.I
+    r"(^|[<\"])(mailer[-_ ]?daemon|post_?master|mail delivery (sub)?system)($|[@>\"]| [<(])", re.I
 )
 _REPORT_HEADERS = ("X-Failed-Recipients", "X-MS-Exchange-Message-Is-Ndr")
 _REPORT_PARTS = re.compile(rb"^content-type: *message/(global-)?delivery-status", re.I | re.M)

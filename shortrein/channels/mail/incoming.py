@@ -43,8 +43,15 @@ def arrival_of(mail: Mail, way_in: Origin, ours: str | None = None, checked_by: 
         "unverified": unverified,
         "for_person": way_in.for_person or doubt or _why_unattended(sender, ours) or unreadable,
     }
-    tickets = [ours_[2] for ours_ in map(OUR_MESSAGE_ID.match, references) if ours_]
+    tickets = [reply[2] for reply in map(OUR_MESSAGE_ID.match, references) if reply]
     return Arrival(submission, way_in.model_copy(update=found), (*references, *tickets), mail.raw)
+
+
+def bounced_key(mail: Mail) -> str | None:
+    """The outbox key of the reply that a bounce returns. Its References name replies that did arrive."""
+    named = re.findall(r"(?i)message-id:[\s>]*(<\S+)", mail.raw.decode("latin-1"))
+    reply = OUR_MESSAGE_ID.search(" ".join([*named, mail.header("In-Reply-To")]))
+    return reply[1] if reply else None
 
 
 def _body(mail: Mail) -> tuple[str, str | None]:
@@ -59,7 +66,9 @@ def _body(mail: Mail) -> tuple[str, str | None]:
     if mail.files:
         names = ", ".join(about.name for about, _ in mail.files[:20])
         return f"(No text. Attached: {names})", "The message has attachments and no text."
-    return (mail.subject[:1000], None) if mail.subject else ("(No text.)", "The message is empty.")
+    if mail.subject and mail.has_parts:
+        return mail.subject[:1000], None
+    return "(No text.)", "The message is empty, or cannot be read."
 
 
 def _references(mail: Mail) -> list[str]:
