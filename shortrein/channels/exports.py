@@ -13,7 +13,7 @@ from shortrein.files.mail import Mail
 from shortrein.files.mailbox import MAIL_SUFFIXES, holds_mail, read_messages
 from shortrein.files.row import BadRow
 from shortrein.files.rows import TABLE_SUFFIXES, suffix_of
-from shortrein.files.ticket_rows import read_ticket_rows
+from shortrein.files.tickets import read_ticket_rows
 
 Entry = tuple[str, Arrival] | BadRow
 """A ticket and its place, or why there is none there."""

@@ -2,11 +2,10 @@
 
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any
+from typing import Annotated
 
 import anyio
 from cyclopts import Parameter
@@ -24,7 +23,7 @@ from shortrein.runtime.service import Service
 
 
 def run(
-    *files: Path,
+    *files: Annotated[Path, Parameter(allow_leading_hyphen=True)],
     csv: Path | None = None,
     trial: Flag = False,
     column: Annotated[list[str] | None, Parameter(negative="")] = None,
@@ -59,7 +58,7 @@ def run(
             raise InputError(f"{csv} is also one of the files to read. Write the results elsewhere.")
         entries = exports.read(paths)
         throwaway = URL.create("sqlite", database=str(scratch / "trial.db")) if trial else None
-        service = Service.open(config, throwaway) if trial else Service.open(config)
+        service = Service.open(config, throwaway)
         stack.callback(service.database.close)
         # Excel needs the byte-order mark to read UTF-8.
         table = (
@@ -83,6 +82,8 @@ def _mapping(argument: str) -> tuple[str, str]:
 
 
 def _paths(file: Path, scratch: Path) -> list[Path]:
+    if str(file).startswith("--"):
+        raise InputError(f"run has no option {file}. See `shortrein run --help`.")
     if file.is_dir():
         usable, others = files_in(file)
         if others:
@@ -97,10 +98,3 @@ def _paths(file: Path, scratch: Path) -> list[Path]:
         source = sys.stdin.buffer if str(file) == "-" else stack.enter_context(file.open("rb"))
         shutil.copyfileobj(source, stack.enter_context(copy.open("wb")))
     return [copy]
-
-
-async def process(
-    service: Service, readers: Sequence[tuple[Path, Iterator[Any]]], report: Callable[[Any, Any], None]
-) -> None:
-    entries = Exports().read([file for file, _ in readers])
-    await import_tickets(service, entries, lambda one: report(one.outcome, one.submission))  # type: ignore[union-attr]

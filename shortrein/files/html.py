@@ -16,7 +16,7 @@ _INLINE_DATA = re.compile(r"data:[\w/+.-]+;base64,[\w+/=\s]+")
 
 
 def html_to_text(html: str) -> str:
-    from inscriptis import get_text
+    from inscriptis import get_text  # type: ignore[import-untyped]
 
     html = _INLINE_DATA.sub("", html)[:MAX_HTML_CHARACTERS]
     for pattern, replacement in _REWRITES.items():

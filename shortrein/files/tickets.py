@@ -1,31 +1,120 @@
-"""Tickets from a file."""
+"""Tickets from the rows of a table, under whatever names an export gives its columns."""
 
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterator, Mapping
+from functools import cache, partial
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
+from shortrein.core.errors import InputError
 from shortrein.core.ticket import Submission
 from shortrein.core.validation import explain
-from shortrein.files.rows import BadRow, Row, read_rows
+from shortrein.files.row import BadRow, Row, letters
+from shortrein.files.rows import format_of, read_rows
 
-_FIELDS = ("external_id", "from", "subject", "body", "in_reply_to")
+USUAL_NAMES = {
+    "id": ("external_id", "id", "ticket_id ticket_number ticket_no case_id case_number", "conversation_id"),
+    "from": (
+        "from",
+        "from_email from_address requester_email customer_email sender_email contact_email user_email",
+        "email email_address mail",
+        "requester sender customer contact",
+    ),
+    "subject": ("subject", "ticket_subject title", "summary"),
+    "body": (
+        "body",
+        "description message text content ticket_description message_body body_text",
+        "comment question request details",
+    ),
+    "in_reply_to": ("in_reply_to",),
+}
+"""For each field, ranks of names. A higher rank wins; two columns of one rank are ambiguous."""
+
+MAX_ROW_CHARACTERS = 1024 * 1024
+_REQUIRED = ("from", "body")
+
+Candidates = dict[str, list[list[str]]]
+"""For each field, the columns that could hold it, by rank."""
 
 
-def read_tickets(path: Path) -> Iterator[tuple[str, Submission] | BadRow]:
-    """Each ticket with its place in the file. `id` is the `external_id`; other columns become metadata."""
-    return (row if isinstance(row, BadRow) else _ticket(row) for row in read_rows(path))
+def read_ticket_rows(
+    path: Path, columns: Mapping[str, str], sheet: str | None = None
+) -> Iterator[tuple[str, Submission] | BadRow]:
+    """Each ticket with its place. `columns` maps fields to headings; unused columns become metadata."""
+    for field in columns.keys() - USUAL_NAMES.keys():
+        raise InputError(f"A ticket has no field {field!r}. Its fields: {', '.join(USUAL_NAMES)}.")
+    ranks = {
+        field: [[columns[field]]] if field in columns else [rank.split() for rank in usual]
+        for field, usual in USUAL_NAMES.items()
+    }
+    rows = read_rows(path, [name for field in ranks.values() for rank in field for name in rank], sheet)
+    candidates = cache(partial(_candidates, ranks))
+    top = list(islice(rows, 1))
+    if top and isinstance(top[0], Row) and format_of(path) != "json":
+        _check_header(path, top[0], candidates(tuple(top[0].cells)), columns)
+    return (
+        row if isinstance(row, BadRow) else _ticket(row, candidates(tuple(row.cells)))
+        for row in chain(top, rows)
+    )
 
 
-def _ticket(row: Row) -> tuple[str, Submission] | BadRow:
-    cells = dict(row.cells)
-    if "external_id" not in cells and "id" in cells:
-        cells["external_id"] = cells.pop("id")
-    fields = {name: cells.pop(name) for name in _FIELDS if name in cells}
-    for optional in ("external_id", "in_reply_to"):
-        if fields.get(optional) == "":
-            del fields[optional]
+def _candidates(ranks: Candidates, headings: tuple[str, ...]) -> Candidates:
+    def present(names: list[str]) -> list[str]:
+        return [heading for heading in headings if letters(heading) in map(letters, names)]
+
+    return {field: [found for found in map(present, usual) if found] for field, usual in ranks.items()}
+
+
+def _check_header(path: Path, first: Row, candidates: Candidates, mapped: Mapping[str, str]) -> None:
+    for field, ranks in candidates.items():
+        if not ranks and (field in _REQUIRED or field in mapped):
+            wanted = f"named {mapped[field]!r}" if field in mapped else f"for `{field}`"
+            found = ", ".join(first.cells)[:500]
+            raise InputError(f"{path.name} has no column {wanted}. Its columns: {found}. {_remedy(field)}")
+        if ranks and len(ranks[0]) > 1:
+            raise InputError(f"{path.name}: {_ambiguity(field, ranks[0])}")
+
+
+def _ticket(row: Row, candidates: Candidates) -> tuple[str, Submission] | BadRow:
+    cells, fields = dict(row.cells), {}
+    if sum(len(cell) for cell in cells.values() if isinstance(cell, str)) > MAX_ROW_CHARACTERS:
+        return BadRow(row.place, "it is over 1 MiB, the limit for a ticket")
+    for field, ranks in candidates.items():
+        if not ranks:
+            continue
+        rank = _with_address(ranks, cells) if field == "from" else ranks[0]
+        if len(rank) > 1:
+            return BadRow(row.place, _ambiguity(field, rank))
+        value = _plain(cells.pop(rank[0], None))
+        if value not in (None, "") or field in _REQUIRED:
+            fields["external_id" if field == "id" else field] = "" if value is None else value
     try:
         return row.place, Submission.model_validate({**fields, "metadata": cells})
     except ValidationError as error:
         return BadRow(row.place, explain(error.errors()))
+
+
+def _with_address(ranks: list[list[str]], cells: dict[str, Any]) -> list[str]:
+    """Where the likeliest column holds a person's name, the address is in the next."""
+    for rank in ranks:
+        value = _plain(cells[rank[0]])
+        if not value or "@" in str(value):
+            return rank
+    return ranks[0]
+
+
+def _plain(cell: object) -> object:
+    if isinstance(cell, dict):  # an export's {"name": ..., "email": ...}
+        cell = cell.get("email") or cell.get("address") or cell
+    return unicodedata.normalize("NFC", cell).strip() if isinstance(cell, str) else cell
+
+
+def _ambiguity(field: str, headings: list[str]) -> str:
+    return f"`{field}` could be {' or '.join(headings)}. {_remedy(field)}"
+
+
+def _remedy(field: str) -> str:
+    return f"Name the column with --column {field}=HEADING."

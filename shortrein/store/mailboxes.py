@@ -7,7 +7,8 @@ from shortrein.store.statements import insert_new
 
 
 def next_uid(connection: Connection, name: str) -> int | None:
-    return connection.scalar(select(mailboxes.c.next_uid).where(mailboxes.c.name == name))
+    uid: int | None = connection.scalar(select(mailboxes.c.next_uid).where(mailboxes.c.name == name))
+    return uid
 
 
 def advance(connection: Connection, name: str, uid: int) -> None:

@@ -107,7 +107,9 @@ def settle(
 def bounce(connection: Connection, key: str, problem: str) -> str | None:
     """Mark a sent message as failed after all. Returns its ticket's id, the first time only."""
     sent = update(outbox).where(outbox.c.key == key, outbox.c.attempts > 0, ~_GIVEN_UP)
-    return connection.scalar(sent.values(state="failed", problem=problem).returning(outbox.c.ticket_id))
+    failed = sent.values(state="failed", problem=problem).returning(outbox.c.ticket_id)
+    ticket_id: str | None = connection.scalar(failed)
+    return ticket_id
 
 
 def failing(connection: Connection, limit: int = 100) -> list[Delivery]:

@@ -1,12 +1,20 @@
+import os
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 import anyio
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import make_url, select, update
 
 from shortrein.channels.setup import open_channels
+from shortrein.desk.config import Config
+from shortrein.desk.scaffold import scaffold
+from shortrein.runtime.bell import Bell
 from shortrein.runtime.courier import deliver_due
+from shortrein.runtime.service import Service
 from shortrein.store import outbox
+from shortrein.store.database import Database
 from shortrein.store.schema.outbox import outbox as outbox_table
 from shortrein.store.schema.tickets import tickets
 from tests.support.desks import Driver
@@ -34,6 +42,40 @@ class Connected(Driver):
     def store(self, function, *arguments):
         with self.service.database.writing() as connection:
             return function(connection, *arguments)
+
+
+@pytest.fixture(scope="package")
+def loaded_once(tmp_path_factory):
+    """A sample desk, and copies of its databases as they were at the start."""
+    folder = tmp_path_factory.mktemp("channels") / "desk"
+    scaffold(folder)
+    service = Service.open(Config.find(folder))
+    service.database.close()
+    for name in ("shop", "tickets"):
+        copy_database(folder / f".shortrein/{name}.db", folder.parent / f"{name}.db")
+    return service
+
+
+@pytest.fixture
+def desk_folder(loaded_once, tmp_path, monkeypatch):
+    folder = loaded_once.loaded.config.root
+    copy_database(folder.parent / "shop.db", folder / ".shortrein/shop.db")
+    if "SHORTREIN_DATABASE_URL" not in os.environ:
+        copy_database(folder.parent / "tickets.db", tmp_path / "tickets.db")
+        monkeypatch.setenv("SHORTREIN_DATABASE_URL", f"sqlite:///{tmp_path}/tickets.db")
+    return folder
+
+
+@pytest.fixture
+def service(loaded_once, desk_folder):
+    database = Database.open(make_url(os.environ["SHORTREIN_DATABASE_URL"]))
+    yield replace(loaded_once, database=database, work=Bell(), progress=Bell())
+    database.close()
+
+
+def copy_database(source, target):
+    with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(target)) as new:
+        old.backup(new)
 
 
 @pytest.fixture
