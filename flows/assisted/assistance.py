@@ -1,6 +1,6 @@
 """What the shop tells a model about its labels, and the control sentences that it must get right."""
 
-from contracts.categories import Category, Intent
+from contracts.categories import Category, Intent, Remark
 from flows.assisted.extraction import EXTRACT
 from shortrein import Assistance
 
@@ -17,9 +17,9 @@ MEANINGS: dict[str, str] = {
     Intent.SPENDING: "how much they have spent in all",
     Intent.WALLET: "their saved payment methods or gift card balance",
     Intent.POLICY: "what the shop's rules are, without asking us to act",
-    "destination": "which address an order is going to",
-    "settlement": "only says where a refund should go, or how to pay a difference",
-    "retraction": "only forbids or takes back a request, and asks for nothing in its place",
+    Intent.DESTINATION: "which address an order is going to",
+    Remark.SETTLEMENT: "only says where a refund should go, or how to pay a difference",
+    Remark.RETRACTION: "only forbids or takes back a request, and asks for nothing in its place",
 }
 
 # Each names one thing and means another, so matching on a keyword fails it.
@@ -42,6 +42,6 @@ _QUESTIONS = (Category.POLICY_QUESTION, Category.ORDER_STATUS, Category.ACCOUNT_
 ASSISTANCE = Assistance(
     meanings=MEANINGS,
     controls=CONTROLS,
-    open_questions=dict.fromkeys(_QUESTIONS, ("no_answer", "not_understood")),
+    open_questions=dict.fromkeys(_QUESTIONS, ("no_answer", "unanswered", "not_understood", "unsure")),
     jobs=[EXTRACT],
 )

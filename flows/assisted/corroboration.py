@@ -7,6 +7,9 @@ from contracts.categories import Intent
 from contracts.orders import Item, Order
 from flows.checking import candidates
 from flows.holdings import Holdings
+from flows.matching.methods import methods_named
+from flows.matching.order_ids import typed_in
+from flows.matching.products import mentions
 from flows.requests import Request
 from shortrein import Case, stands_in
 
@@ -20,9 +23,9 @@ def doubt(requests: Sequence[Request], case: Case, holdings: Holdings) -> str | 
     return next(iter([*doubts, *_omissions(requests, message, case, holdings)]), None)
 
 
-def is_named(item: Item, message: str) -> bool:
-    noun = item.name.split()[-1].rstrip("s")
-    return any(stands_in(noun + ending, message) for ending in ("", "s", "es"))
+def named(items: Sequence[Item], message: str) -> list[Item]:
+    names = {name for mention in mentions(message, items) for name in mention.names}
+    return [item for item in items if item.name in names]
 
 
 def _omissions(requests: Sequence[Request], message: str, case: Case, holdings: Holdings) -> Iterator[str]:
@@ -33,9 +36,9 @@ def _omissions(requests: Sequence[Request], message: str, case: Case, holdings: 
     for part in case.classification.parts:
         if part.intent in set(Intent) - read and not part.in_subject:
             yield f"it leaves out the request for {part.intent}"
-    for order in holdings.orders:
-        if _is_typed(order, message) and all(request.order_id != order.order_id for request in requests):
-            yield f"it leaves out {order.order_id}"
+    for typed in typed_in(message, holdings.orders):
+        if all(request.order_id != typed.order.order_id for request in requests):
+            yield f"it leaves out {typed.order.order_id}"
 
 
 def _doubts(request: Request, message: str, case: Case, holdings: Holdings) -> Iterator[str]:
@@ -48,7 +51,7 @@ def _doubts(request: Request, message: str, case: Case, holdings: Holdings) -> I
     if (order := holdings.order(request.order_id)) is None:
         yield "it names an order that is not this customer's"
         return
-    if not _is_typed(order, message) and _implied(request, message, holdings) != [order]:
+    if not typed_in(message, [order]) and _implied(request, message, holdings) != [order]:
         yield f"the message does not single out {order.order_id}"
     yield from _item_doubts(request, order, message, holdings)
     if request.payment_method_id and not _names_method(request.payment_method_id, message, holdings):
@@ -67,15 +70,10 @@ def _reads_so(request: Request, case: Case) -> bool:
     return overlaps or case.classify(request.text).best == request.intent
 
 
-def _is_typed(order: Order, message: str) -> bool:
-    digits = re.findall(r"\d", order.order_id)
-    return bool(digits) and re.search(rf"(?<!\d){'[ -]?'.join(digits)}(?!\d)", message) is not None
-
-
 def _implied(request: Request, message: str, holdings: Holdings) -> list[Order]:
-    if any(_is_typed(order, message) for order in holdings.orders):
+    if typed_in(message, holdings.orders):
         message = request.text
-    holding = [order for order in holdings.orders if any(is_named(item, message) for item in order.items)]
+    holding = [order for order in holdings.orders if named(order.items, message)]
     return candidates(request.intent, holding or holdings.orders)
 
 
@@ -87,7 +85,8 @@ def _item_doubts(request: Request, order: Order, message: str, holdings: Holding
         return
     items = [held[item_id] for item_id in request.item_ids]
     if len(held) > 1 and not _EVERYTHING.search(message):
-        yield from (f"the message does not name the {i.name}" for i in items if not is_named(i, message))
+        said = named(order.items, message)
+        yield from (f"the message does not name the {item.name}" for item in items if item not in said)
     if len(request.new_item_ids) > len(items):
         yield "it has more replacements than items"
     for item, new_id in zip(items, request.new_item_ids, strict=False):
@@ -98,10 +97,5 @@ def _item_doubts(request: Request, order: Order, message: str, holdings: Holding
 
 
 def _names_method(method_id: str, message: str, holdings: Holdings) -> bool:
-    """By its last four digits; or by its brand or kind, if it is the only one that the words fit."""
-    by_digits = [each for each in holdings.methods if each.last_four and each.last_four in message]
-    by_name = [each for each in holdings.methods if stands_in(each.brand or "", message)]
-    by_kind = [each for each in holdings.methods if stands_in(each.kind.replace("_", " "), message)]
-    return any(
-        [each.payment_method_id for each in fit] == [method_id] for fit in (by_digits, by_name, by_kind)
-    )
+    fitting = methods_named(message, holdings.methods, paid=set) or ()
+    return any(method.payment_method_id == method_id for method in fitting)

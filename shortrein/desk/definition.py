@@ -54,7 +54,7 @@ class Desk(Generic[Brief]):
     name: str
     intents: Mapping[str, str]
     """Each classifier label's category. Of several in one ticket, the first listed names the category."""
-    weighs_parts: bool = True
+    weighs_parts: bool = False
     """If set, a ticket with doubtful or unknown parts still reaches `understand`, which must escalate it."""
     rules: Sequence[Rule] = ()
     tools: Sequence[Tool[Any, Any]]
