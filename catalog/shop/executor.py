@@ -113,7 +113,9 @@ class _Order:
     def _replace_items(self, action: actions.ChangeItems) -> None:
         listed = self.changes.rows("items", {"item_id": action.new_item_ids})
         prices = {item["item_id"]: item["price"] for item in listed}
-        for old, new in zip(action.item_ids, action.new_item_ids, strict=True):
+        pairs = zip(action.item_ids, action.new_item_ids, strict=True)
+        # An item that is both given up and asked for goes first, so that the new unit is not taken for it.
+        for old, new in sorted(pairs, key=lambda pair: pair[0] not in prices):
             line = self._this | {"item_id": [old]}
             if new not in prices or not (held := self.changes.rows("order_items", line)):
                 raise RefusalError(f"Order {self.order_id} does not hold item {old}, or {new} is not listed.")

@@ -1,16 +1,18 @@
 """Holding a tool to its contract."""
 
 import json
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from typing import Generic
+from pathlib import Path
+from typing import Any, Generic
 
 from pydantic import ValidationError
 
 from shortrein.core.evidence import Evidence
 from shortrein.core.result import Failed, Found, Nothing, Result
+from shortrein.desk.config import Config
+from shortrein.desk.loader import load_desk
 from shortrein.tools.tool import A, R, Scope, Tool
 
 _MAX_PAGES = 200
@@ -20,6 +22,14 @@ _AWKWARD = ("", " ", "%", "*", "' OR '1'='1", "../..", "\x00", "ß😀", "-1", "
 
 class ContractError(AssertionError):
     """The tool broke its contract."""
+
+
+def desk_tool(desk: Path | str, name: str) -> Tool[Any, Any]:
+    """The tool of that name, as the desk in that folder wires it."""
+    tools = {tool.name: tool for tool in load_desk(Config.find(Path(desk))).desk.tools}
+    if name not in tools:
+        raise LookupError(f"The desk has no tool {name}. It has: {', '.join(tools)}.")
+    return tools[name]
 
 
 def check_tool(
@@ -147,5 +157,9 @@ class _Trial(Generic[A, R]):
             raise ContractError(f"{self.tool.name}: {breach}")
 
 
-def _surplus(these: list[object], those: list[object]) -> list[str]:
-    return list((Counter(map(repr, these)) - Counter(map(repr, those))).elements())
+def _surplus(these: list[object], those: list[object]) -> list[object]:
+    left = list(these)
+    for item in those:
+        with suppress(ValueError):
+            left.remove(item)
+    return left

@@ -1,5 +1,6 @@
 """Ranking one corpus by keyword and by meaning together."""
 
+import logging
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -38,6 +39,7 @@ class Index:
     def __init__(self, entries: Sequence[Indexed], width: int) -> None:
         import bm25s
 
+        logging.getLogger("bm25s").setLevel(logging.WARNING)
         self._entries, self._width = entries, width
         words = [entry.words or [""] for entry in entries]
         self._holders = Counter(word for held in words for word in set(held))

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
-from shortrein.sources.documents.outline import Block, Entry, Heading
+from shortrein.sources.documents.outline import Block, Entry, Heading, Paragraph
 
 MAX_CHARS = 1000
 """About what the encoder reads of a text."""
 _LONG_ENTRY = 160
 """An entry longer than this is a paragraph in its own right."""
+_END = Heading(0, "end")
 _SENTENCE_END = re.compile(
     r"(?<!\be\.g)(?<!\bi\.e)(?<!\b[A-Z])(?<!\bNo)(?<!\bDr)(?<!\bMr)(?<!\bInc)[.!?][\"”’')]*\s+(?=[^a-z])"
 )
@@ -26,9 +28,7 @@ class Piece:
 def split(blocks: list[Block]) -> Iterator[Piece]:
     above: list[Heading] = []
     lines: list[str] = []
-    for block in [*blocks, Heading(0, "end")]:
-        if not block.text:
-            continue
+    for block in [*_without_false_headings([block for block in blocks if block.text]), _END]:
         if lines and not isinstance(block, Entry) and (isinstance(block, Heading) or not _leads_on(lines)):
             yield from (Piece(tuple(heading.text for heading in above), text) for text in _packed(lines))
             lines = []
@@ -42,6 +42,15 @@ def sentences(line: str) -> list[str]:
     ends = [end.end() for end in _SENTENCE_END.finditer(line)]
     found = (line[start:end].strip() for start, end in zip([0, *ends], [*ends, len(line)], strict=True))
     return [sentence for sentence in found if sentence]
+
+
+def _without_false_headings(blocks: list[Block]) -> Iterator[Block]:
+    """A heading of several words with nothing under it is a statement in large type, and must not be lost."""
+    for block, following in pairwise([*blocks, _END]):
+        is_bare = (
+            isinstance(block, Heading) and isinstance(following, Heading) and following.level <= block.level
+        )
+        yield Paragraph(block.text) if is_bare and len(block.text.split()) > 2 else block
 
 
 def _leads_on(lines: list[str]) -> bool:

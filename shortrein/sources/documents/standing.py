@@ -10,11 +10,12 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError, field_vali
 from shortrein.core.errors import DeskError
 from shortrein.core.validation import explain
 from shortrein.sources.documents.outline import Outline
+from shortrein.telemetry.logs import log
 
 _OPENING_BLOCKS = 5
-_DATE_LINE = re.compile(r"(effective(?: from| until| date)?):? (.{0,12}\d{4}\S{0,6}?)\.?", re.I)
-_INTERNAL_LINE = re.compile(r"(?:for )?(?:internal(?: use)?|staff)(?: only)\.?|internal: (?:true|yes)", re.I)
-_DATE_FORMATS = ("%d %B %Y", "%B %d, %Y", "%d %b %Y", "%b %d, %Y")
+_DATE_LINE = re.compile(r"effective(?: (until)| from| date| as of| on)?:? (.{0,20}\d{4}\S{0,6}?)\.?", re.I)
+_INTERNAL_LINE = re.compile(r"(?:for )?(?:internal(?: use)?|staff) only\.?|internal(?:: (?:true|yes))?", re.I)
+_DATE_FORMATS = ("%Y-%m-%d", "%d %B %Y", "%B %d %Y", "%d %b %Y", "%b %d %Y")
 
 
 class Standing(BaseModel):
@@ -27,20 +28,20 @@ class Standing(BaseModel):
     @field_validator("effective_from", "effective_until", mode="before")
     @classmethod
     def _day(cls, text: str | None) -> date | None:
-        if text is None:
-            return None
-        for spelling in ("%Y-%m-%d", *_DATE_FORMATS):
-            with suppress(ValueError):
-                return datetime.strptime(text, spelling).date()  # noqa: DTZ007
-        raise ValueError(f"write {text!r} as a date like 2026-03-31")
+        day = _read_day(text or "")
+        if text and day is None:
+            raise ValueError(f"write {text!r} as a date like 2026-03-31")
+        return day
 
 
 def standing_of(file: Path, outline: Outline) -> Standing:
     """From front matter or `<meta>` tags, or from a line of its own near the top."""
     stated = {}
     for block in outline.blocks[:_OPENING_BLOCKS]:
-        if dated := _DATE_LINE.fullmatch(block.text):
-            stated[dated[1]] = dated[2]
+        if (dated := _DATE_LINE.fullmatch(block.text)) and _read_day(dated[2]):
+            stated["effective_until" if dated[1] else "effective_from"] = dated[2]
+        elif dated:
+            log.warning("%s: %r is not applied. Write its date like 2026-03-31.", file, block.text)
         if _INTERNAL_LINE.fullmatch(block.text):
             stated["internal"] = "true"
     named = {
@@ -50,3 +51,12 @@ def standing_of(file: Path, outline: Outline) -> Standing:
         return Standing.model_validate({name: value for name, value in named.items() if value})
     except ValidationError as error:
         raise DeskError(f"{file}: {explain(error.errors())}.") from None
+
+
+def _read_day(text: str) -> date | None:
+    """Only spellings that have one meaning: 01/02/2026 has two."""
+    plain = re.sub(r"(?<=\d)(st|nd|rd|th)\b|,", "", text)
+    for spelling in _DATE_FORMATS:
+        with suppress(ValueError):
+            return datetime.strptime(plain, spelling).date()  # noqa: DTZ007
+    return None

@@ -38,16 +38,16 @@ def reading(engine: Engine, seconds: float) -> Iterator[Connection]:
             driver: Any = connection.connection.driver_connection
             driver.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CHECKS)
             driver.execute("BEGIN")
-        elif engine.dialect.name == "postgresql":
-            connection.exec_driver_sql(f"SET LOCAL statement_timeout = {math.ceil(seconds * 1000)}")
+        _limit_statements(connection, seconds)
         yield connection
 
 
 @contextmanager
-def writing(engine: Engine) -> Iterator[Connection]:
+def writing(engine: Engine, seconds: float) -> Iterator[Connection]:
     with engine.begin() as connection:
         if engine.dialect.name == "sqlite":
             connection.exec_driver_sql("BEGIN IMMEDIATE")
+        _limit_statements(connection, seconds)
         yield connection
 
 
@@ -66,6 +66,11 @@ def failure_of(error: exc.SQLAlchemyError, setting: str, seconds: float) -> Fail
 
 def first_line(error: Exception) -> str:
     return str(getattr(error, "orig", error)).strip().partition("\n")[0]
+
+
+def _limit_statements(connection: Connection, seconds: float) -> None:
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(f"SET LOCAL statement_timeout = {math.ceil(seconds * 1000)}")
 
 
 def _sqlite(url: URL, seconds: float, read_only: bool) -> Engine:

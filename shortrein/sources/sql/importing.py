@@ -56,7 +56,7 @@ class Import:
             file.touch()
         engine = engine_for(url, _LOCK_SECONDS, read_only=False)
         try:
-            with writing(engine) as connection:
+            with writing(engine, _LOCK_SECONDS) as connection:
                 return self._update(connection)
         finally:
             engine.dispose()
@@ -118,7 +118,7 @@ class Import:
         connection.execute(insert(imported), {"name": name, "digest": version, "rows": packed})
 
     def _table(self, name: str, declared: TableMap) -> Table:
-        fields = [field for field, how in declared.columns.items() if how.value is None]
+        fields = [field for field in declared.columns if declared.column_of(field)]
         columns = [Column(field, Text, primary_key=field == declared.key) for field in fields]
         numbering = [] if declared.key else [Column("seq", Integer, primary_key=True)]
         table = Table(name, MetaData(), *numbering, *columns)

@@ -36,7 +36,7 @@ class ColumnMap(Frozen):
     value: str | int | bool | None = None
     """A constant, for a field that has no column."""
     optional: bool = False
-    """The column may be absent, or its cells empty."""
+    """Its cells may be empty; and, unless `column` names it, the column may be absent."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -65,6 +65,14 @@ class TableMap(Frozen):
     owner: str | None = None
     """The field that holds the customer's id, or that links to a table which has an owner."""
     public: bool = False
+
+    def column_of(self, field: str) -> str | None:
+        """None for a constant, and for an optional field whose name is that of another field's column."""
+        how = self.columns[field]
+        taken = {other.column.casefold() for other in self.columns.values() if other.column}
+        if how.value is not None or (how.optional and not how.column and field.casefold() in taken):
+            return None
+        return how.column or field
 
     @model_validator(mode="after")
     def _says_whose(self) -> Self:

@@ -54,11 +54,12 @@ class Table:
         ]
 
     def _field(self, name: str, declared: ColumnMap, kinds: dict[str, Any], setting: str) -> Field:
-        found = _spelt(declared.column or name, kinds) if declared.value is None else None
+        wanted = self.declared.column_of(name)
+        found = _spelt(wanted, kinds) if wanted else None
         if found is not None:
             return Field(setting, declared, self.clause.c[found], storage_of(kinds[found]), self._dialect)
-        if declared.value is None and (declared.column or not declared.optional):
-            raise unknown_name(setting, f"column of {self.base.name}", declared.column or name, kinds)
+        if wanted and (declared.column or not declared.optional):
+            raise unknown_name(setting, f"column of {self.base.name}", wanted, kinds)
         return Field(setting, declared, None, "text", self._dialect)
 
 

@@ -59,7 +59,7 @@ def find_file(files: Path, name: str, declared: TableMap, setting: str) -> Path:
 
 def read_table(file: Path, declared: TableMap, setting: str) -> list[Cells]:
     """Every cell as text, in one spelling, so that amounts stay exact on SQLite."""
-    fields = {name: how for name, how in declared.columns.items() if how.value is None}
+    fields = {name: how for name, how in declared.columns.items() if declared.column_of(name)}
     _check_headings(file, fields, setting)
     shapes: dict[str, Any] = {name: _shape(how) for name, how in fields.items()}
     headings = {name: how.column or name for name, how in fields.items()}

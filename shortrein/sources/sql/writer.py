@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from sqlalchemy import (
     Column,
@@ -15,74 +14,32 @@ from sqlalchemy import (
     insert,
     inspect,
     select,
-    tuple_,
     update,
 )
 
 from shortrein.core.action import Done, Refused
 from shortrein.core.evidence import Evidence
 from shortrein.core.result import Failed, Found, Nothing, Result
-from shortrein.sources.cells import Row
+from shortrein.sources.sql.changes import Changes
 from shortrein.sources.sql.connection import engine_for, failure_of, writing
 from shortrein.sources.sql.field import BadCellError
-from shortrein.sources.sql.tables import Tables, Where
 from shortrein.sources.sql.warehouse import Warehouse
 from shortrein.tools.tool import Scope
+
+__all__ = ["Changes", "Writer"]
 
 receipts = Table(
     "shortrein_receipts", MetaData(), Column("key", String(255), primary_key=True), Column("text", Text)
 )
 
 
-class Changes:
-    """One transaction, on one customer's rows."""
-
-    def __init__(self, connection: Connection, tables: Tables, scope: Scope) -> None:
-        self._connection, self._tables, self._scope = connection, tables, scope
-
-    def rows(self, table: str, where: Where) -> list[Row]:
-        """The customer's own are locked until the action ends."""
-        query = self._tables.selection(table, tuple(where))
-        query = query if self._tables[table].declared.public else query.with_for_update()
-        parameters = self._tables.parameters(table, self._scope, where)
-        return self._tables[table].rows(self._connection.execute(query, parameters))
-
-    def has_column(self, table: str, field: str) -> bool:
-        return self._tables[table].fields[field].column is not None
-
-    def update(self, table: str, where: Where, values: Row) -> None:
-        """Changes one row: the first of those that match."""
-        mapped, conditions = self._tables[table], self._tables.conditions(table, where)
-        if mapped.identity:
-            first = select(*mapped.identity).where(*conditions).order_by(*mapped.ordering).limit(1)
-            conditions = [tuple_(*mapped.identity).in_(first.correlate(None))]
-        change = update(mapped.clause).where(*conditions).values(self._cells(table, values))
-        if self._connection.execute(change, self._tables.parameters(table, self._scope, where)).rowcount != 1:
-            raise BadCellError(f"It does not match exactly one row of {table}.")
-
-    def insert(self, table: str, values: Row) -> None:
-        mapped = self._tables[table]
-        self._connection.execute(insert(mapped.base).values(self._cells(table, values)))
-        if (owner := mapped.declared.owner) and not self.rows(table, {owner: [values.get(owner)]}):
-            raise BadCellError(f"The new row of {table} would not be this customer's.")
-
-    def _cells(self, table: str, values: Row) -> dict[str, Any]:
-        cells = {}
-        for name, value in values.items():
-            field = self._tables[table].fields[name]
-            if field.column is not None:
-                cells[field.column.name] = field.stored(value)
-            elif value not in (None, "", field.declared.value):
-                raise BadCellError(f"{field.setting} has no column to write to.")
-        return cells
-
-
 class Writer:
     """The only thing that opens a company's database for writing, and only once an action is approved."""
 
     def __init__(self, warehouse: Warehouse) -> None:
-        self._warehouse = warehouse
-        self._engine = engine_for(warehouse._actions_url, warehouse._schema.seconds, read_only=False)
+        self._tables, self._setting = warehouse._tables, warehouse._setting
+        self._seconds = warehouse._schema.seconds
+        self._engine = engine_for(warehouse._actions_url, self._seconds, read_only=False)
 
     def once(
         self, customer: str, key: str, change: Callable[[Changes], str | Refused]
@@ -90,7 +47,7 @@ class Writer:
         """Runs `change` unless `key` has a receipt. It returns the receipt's words, or refuses."""
         try:
             self._make_receipts()
-            with writing(self._engine) as connection:
+            with writing(self._engine, self._seconds) as connection:
                 outcome = self._change(connection, Scope(customer), key, change)
                 if isinstance(outcome, Refused):
                     connection.rollback()
@@ -121,7 +78,7 @@ class Writer:
         """The receipt goes in first: its primary key is what stops a second try."""
         connection.execute(insert(receipts), {"key": key, "text": ""})
         try:
-            text = change(Changes(connection, self._warehouse._tables, scope))
+            text = change(Changes(connection, self._tables, scope))
         except BadCellError as error:
             return Refused(str(error))
         if isinstance(text, Refused):
@@ -130,7 +87,10 @@ class Writer:
         return Done()
 
     def _make_receipts(self) -> None:
-        with suppress(exc.IntegrityError, exc.ProgrammingError), writing(self._engine) as connection:
+        with (
+            suppress(exc.IntegrityError, exc.ProgrammingError),
+            writing(self._engine, self._seconds) as connection,
+        ):
             receipts.create(connection, checkfirst=True)  # another runner may just have made it
 
     def _refusal_or_failure(self, error: exc.SQLAlchemyError, key: str) -> Done | Refused | Failed:
@@ -147,8 +107,8 @@ class Writer:
         cause = type(getattr(error, "orig", error)).__name__
         return Refused(
             f"The database rejected the change ({cause}). See that the role may write to the mapped tables "
-            f"and to {receipts.name}, and that they accept the words in {self._warehouse._setting}.mapping."
+            f"and to {receipts.name}, and that they accept the words in {self._setting}.mapping."
         )
 
     def _failure(self, error: exc.SQLAlchemyError) -> Failed:
-        return failure_of(error, self._warehouse._setting, self._warehouse._schema.seconds)
+        return failure_of(error, self._setting, self._seconds)
