@@ -1,0 +1,23 @@
+from pathlib import Path
+
+from shortrein.testing import check_tool, desk_tool, try_ticket
+
+DESK = Path(__file__).parent
+
+
+def test_a_licence_waits_for_approval() -> None:
+    outcome = try_ticket(DESK, "Please give me a licence for Sketchpad.", sender="ada@example.com")
+    assert outcome.status == "needs_approval"
+    assert outcome.actions == ({"kind": "grant_licence", "software": "Sketchpad"},)
+
+
+def test_get_licences_keeps_its_contract() -> None:
+    tool = desk_tool(DESK, "get_licences")
+    check_tool(
+        tool,
+        tool.args(),
+        items=lambda page: [name for name, state in page.by_name.items() if state == "already yours"],
+        expect=["Ledgerly", "Sketchpad"],
+        customer="102",
+        stranger="101",
+    )

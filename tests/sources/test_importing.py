@@ -1,0 +1,153 @@
+"""Tables that come as files."""
+
+import csv
+import zipfile
+from decimal import Decimal
+from xml.sax.saxutils import escape
+
+import pytest
+
+from catalog.get_order import OrderQuery
+from catalog.wiring import open_catalog
+from shortrein import Done, Scope
+from shortrein.core.errors import ShortreinError
+from shortrein.desk.config import Config
+from shortrein.desk.kit import Kit
+from shortrein.telemetry.logs import log
+
+CANCEL = {"kind": "cancel_order", "order_id": "#F1000101", "amount": "67.49"}
+
+
+@pytest.fixture
+def warnings(monkeypatch):
+    said = []
+    monkeypatch.setattr(log, "warning", lambda text, *values: said.append(text % values))
+    return said
+
+
+def opened(folder):
+    return open_catalog(Kit(Config.find(folder), None))
+
+
+def order(catalog, order_id="#F1000101"):
+    return catalog.tools[3].run(OrderQuery(order_id=order_id), Scope("ada_example")).value
+
+
+def edit(file, old, new):
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
+
+
+def test_a_changed_file_is_taken_in_and_an_action_stands(desk_folder, database_url, monkeypatch, warnings):
+    monkeypatch.setenv("SHORTREIN_SHOP__DATABASE_URL", database_url)
+    assert opened(desk_folder).executor.execute(CANCEL, "ada_example", "key") == Done()
+    edit(desk_folder / "tables/orders.csv", "processed", "delivered")
+    edit(desk_folder / "tables/orders.csv", "12 Sample Street", "13 Sample Street")
+    edit(desk_folder / "tables/payments.csv", "64.90", "64.95")
+
+    catalog = opened(desk_folder)
+    cancelled, other = order(catalog), order(catalog, "#F1000103")
+    assert (other.order.status, other.payments[0].amount) == ("delivered", Decimal("64.95"))
+    assert (cancelled.order.status, cancelled.order.address.address1) == ("cancelled", "13 Sample Street")
+    assert [payment.kind for payment in cancelled.payments] == ["payment", "refund"]
+    assert warnings == []
+
+
+def test_a_file_that_contradicts_an_action_is_reported(desk_folder, warnings):
+    opened(desk_folder).executor.execute(CANCEL, "ada_example", "key")
+    edit(desk_folder / "tables/orders.csv", "ada_example,pending", "ada_example,processed")
+
+    assert order(opened(desk_folder)).order.status == "cancelled"
+    assert warnings == ["orders.csv disagrees with an action carried out on #F1000101. The action stands."]
+
+
+def test_a_file_that_has_caught_up_does_not_double_the_refund(desk_folder, warnings):
+    opened(desk_folder).executor.execute(CANCEL, "ada_example", "key")
+    with (desk_folder / "tables/payments.csv").open("a") as file:
+        file.write("#F1000101,refund,67.49,card_ada,\n")
+
+    assert [payment.kind for payment in order(opened(desk_folder)).payments] == ["payment", "refund"]
+    assert warnings == []
+
+
+def test_a_running_desk_says_that_its_files_have_changed(desk_folder, warnings):
+    catalog = opened(desk_folder)
+    (desk_folder / "tables/orders.csv").unlink()
+    catalog.identify("ada@example.com")
+    assert warnings == [catalog.tools[3].health().reason]
+    assert "orders.csv has changed" in warnings[0]
+
+
+def test_a_broken_file_leaves_the_last_import_whole(desk_folder):
+    running = opened(desk_folder)
+    edit(desk_folder / "tables/orders.csv", "pending", "delivered")
+    edit(desk_folder / "tables/payments.csv", "67.49", "lots")
+    with pytest.raises(ShortreinError, match=r"payments\.csv line 2"):
+        opened(desk_folder)
+    assert order(running).order.status == "pending"
+
+
+def test_files_are_mapped_as_a_database_is(desk_folder):
+    tables = desk_folder / "tables"
+    edit(tables / "orders.csv", "status", "Order State")
+    edit(tables / "orders.csv", "pending", "Offen")
+    (tables / "orders.csv").rename(tables / "Bestellungen.csv")
+    with (desk_folder / "desk.toml").open("a") as file:
+        file.write('\n[shop.mapping.orders]\ntable = "Bestellungen"\n')
+        file.write('columns.status = { column = "Order State", words.pending = "offen" }\n')
+    assert order(opened(desk_folder)).order.status == "pending"
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        (
+            "orders",
+            "status",
+            "stats",
+            r"orders.columns.status: there is no column of orders.csv.*mean stats\?",
+        ),
+        ("customers", "email", "contact", "shop.mapping.customers.columns.email"),
+        ("orders", "#F1000102", "#F1000101", "orders.csv has 2 rows whose order_id is #F1000101"),
+        ("items", "true", "perhaps", "items.csv line 2.*true or false"),
+    ],
+)
+def test_a_wrong_file_is_named_with_the_remedy(desk_folder, name, old, new, message):
+    edit(desk_folder / f"tables/{name}.csv", old, new)
+    with pytest.raises(ShortreinError, match=message):
+        opened(desk_folder)
+
+
+def test_one_workbook_can_hold_every_table(desk_folder, tmp_path, cli):
+    expected = order(opened(desk_folder))
+    write_workbook(tmp_path / "shop.xlsx", sorted((desk_folder / "tables").iterdir()))
+    assert cli("init", tmp_path / "new", "--shop", tmp_path / "shop.xlsx").status == 0
+    assert order(opened(tmp_path / "new")) == expected
+
+
+def write_workbook(path, tables):
+    """A sheet for each CSV file."""
+    namespace = 'xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships"'
+    sheet_type = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/worksheet"
+    sheets = "".join(f'<sheet name="{t.stem}" sheetId="{n}" r:id="s{n}"/>' for n, t in enumerate(tables, 1))
+    links = "".join(
+        f'<Relationship Id="s{n}" Type="{sheet_type}" Target="worksheets/{n}.xml"/>'
+        for n in range(1, len(tables) + 1)
+    )
+    with zipfile.ZipFile(path, "w") as book:
+        root = sheet_type.replace("worksheet", "officeDocument")
+        book.writestr(
+            "_rels/.rels",
+            f'<Relationships><Relationship Id="b" Type="{root}" Target="xl/workbook.xml"/></Relationships>',
+        )
+        book.writestr("xl/workbook.xml", f"<workbook {namespace}><sheets>{sheets}</sheets></workbook>")
+        book.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{links}</Relationships>")
+        for number, table in enumerate(tables, 1):
+            rows = [
+                "".join(f'<c t="inlineStr"><is><t>{escape(cell)}</t></is></c>' for cell in row)
+                for row in csv.reader(table.read_text().splitlines())
+            ]
+            data = "".join(f"<row>{row}</row>" for row in rows)
+            book.writestr(
+                f"xl/worksheets/{number}.xml", f"<worksheet><sheetData>{data}</sheetData></worksheet>"
+            )
