@@ -51,5 +51,5 @@ def figures(board: Dashboard) -> list[Markup]:
         charts.bars("Why tickets went to a person", causes[:6]),
         charts.stacked_bars("Refunds", list(days), refunds),
         charts.stacked_bars("Model cost in US dollars", list(days), costs),
-        charts.matrix("Corrections: what a person said (rows) and what the router said (columns)", confusion),
+        charts.matrix("Corrections: a person (rows) against the router (columns)", confusion),
     ]

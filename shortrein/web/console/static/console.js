@@ -104,6 +104,8 @@ function keepFresh(part) {
 
 document.addEventListener("DOMContentLoaded", () => {
   showTickedPart();
+  const current = document.querySelector(".side [aria-current]");
+  if (current) current.parentElement.scrollLeft = current.offsetLeft - 100; // on a phone, the menu scrolls sideways
   keepFresh(document.querySelector("[data-refresh]"));
   const further = document.querySelector("[data-follow]");
   if (further) location.replace(further.href);

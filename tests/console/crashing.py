@@ -1,0 +1,40 @@
+"""A runner that is killed at a named point between an approval and its receipt."""
+
+import os
+import signal
+
+import anyio
+
+from shortrein.desk.config import Config
+from shortrein.runtime import acting
+from shortrein.runtime.runner import Runner
+from shortrein.runtime.service import Service
+from shortrein.store import actions, decisions
+
+POINTS = {
+    "claimed": ("before", acting, "objection_to"),
+    "rechecked": ("before", actions, "begin"),
+    "while marking it sent": ("after", actions, "begin"),
+    "marked sent": ("before", None, "execute"),
+    "executed": ("after", None, "execute"),
+    "read back": ("after", None, "read_back"),
+    "while storing the receipt": ("after", actions, "finish"),
+    "receipt stored": ("before", acting, "confirmed"),
+    "while resolving": ("after", decisions, "move"),
+}
+
+
+def run_until(point, folder, environment):
+    os.environ.update(environment, SHORTREIN_RUNNER__LEASE_SECONDS="0.5")
+    service = Service.open(Config.find(folder))
+    when, owner, name = POINTS[point]
+    owner = owner or type(service.loaded.desk.executor)
+    original = getattr(owner, name)
+
+    def fatal(*arguments, **options):
+        if when == "after":
+            original(*arguments, **options)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    setattr(owner, name, fatal)
+    anyio.run(lambda: Runner(service).drain(until_idle=True))
