@@ -2,6 +2,8 @@
 
 import math
 import os
+import threading
+import webbrowser
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,16 +20,21 @@ from shortrein.runtime.importing import Imported, import_tickets
 from shortrein.runtime.rulings import rule
 from shortrein.runtime.runner import running
 from shortrein.runtime.service import Service
-from shortrein.store import reviews
+from shortrein.store import accounts, keys, reviews, sessions
+
+REVIEWER = "demo"
+HOST = "127.0.0.1"
 
 
-def demo(*, serve: Flag = False) -> None:
+def demo(*, serve: Flag = False, port: int = 8000) -> None:
     """Run the sample inbox through a fresh copy of the sample shop.
 
     Parameters
     ----------
     serve
-        Go on to serve the desk.
+        Go on to open the console, signed in.
+    port
+        Where to serve it; 0 for any free port.
     """
     # The demo approves a refund, so no setting may point it at a real database, shop or mailbox.
     harmless = ("SHORTREIN_MODELS", "SHORTREIN_ROUTING__ENCODER")
@@ -37,12 +44,15 @@ def demo(*, serve: Flag = False) -> None:
 
     with TemporaryDirectory(prefix="shortrein-demo-", ignore_cleanup_errors=True) as folder:
         scaffold(Path(folder))
-        service = Service.open(Config.find(Path(folder)))
+        config = Config.find(Path(folder))
+        config.written["review"] = {"spot_check_rate": 0.5}
+        service = Service.open(config)
         anyio.run(_show, service, Path(folder, "inbox.jsonl"))
         if serve:
-            from shortrein.cli.serve import listen
-
-            listen(service, "127.0.0.1", 8000)
+            _open_console(service, port)
+        else:
+            show("To work the queue yourself: shortrein demo --serve")
+            show("For a desk of your own: shortrein init my-desk")
         service.database.close()
 
 
@@ -52,11 +62,26 @@ async def _show(service: Service, inbox: Path) -> None:
     for review in [review for review in waiting if review.kind == "approval"][:1]:
         show("Approving the first proposal, as a reviewer would:\n", "bold")
         async with running(service):
-            await rule(service, review.id, Ruling(decision="approve"), "demo")
+            await rule(service, review.id, Ruling(decision="approve"), REVIEWER)
             show_outcome((await service.settled([review.ticket_id], math.inf))[0])
-    show("For a desk of your own: shortrein init my-desk")
 
 
 def _report(one: Imported | BadRow) -> None:
     if isinstance(one, Imported):
         show_outcome(one.outcome, one.submission.body)
+
+
+def _open_console(service: Service, port: int) -> None:
+    from shortrein.cli.serve import bind, run
+    from shortrein.web.app import create_app
+
+    app, listener = create_app(service), bind(HOST, port)
+    with service.database.writing() as connection:
+        accounts.add(connection, REVIEWER, "admin", None, REVIEWER)
+        token = sessions.start(connection, REVIEWER)
+        key = keys.add(connection, REVIEWER, "admin", REVIEWER)
+    link = f"http://{HOST}:{listener.getsockname()[1]}/console/enter?token={token}"
+    print(f"The console, signed in: {link}\nA key for the API: {key}")
+    print("Ctrl+C stops the demo and deletes its data.", flush=True)
+    threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+    run(app, HOST, listener)

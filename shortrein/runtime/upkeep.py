@@ -69,7 +69,7 @@ def _raise_alarm(connection: Connection, watch: Watch) -> None:
         external_id=f"unknown-rate-{datetime.now(UTC):%G-W%V}",
         sender="alarm@shortrein.invalid",
         subject="More tickets are unknown than last week",
-        body="The categories may have fallen behind the traffic. Read those tickets, then add examples.",
+        body="The categories may have fallen behind the traffic. See `shortrein router suggest`.",
     )
     accepted = intake.accept(connection, notice, Origin(source=SYSTEM))
     if not accepted.repeat:

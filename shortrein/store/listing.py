@@ -23,7 +23,7 @@ from shortrein.store.spot_checks import WAITING
 T = TypeVar("T")
 M = TypeVar("M", bound=Frozen)
 
-SEARCH_WINDOW = 8_000
+SEARCH_WINDOW = 4_000
 """How many rows one request looks through. A page that ends there has a `next`, even if it is empty."""
 
 
@@ -122,13 +122,15 @@ def from_sender(connection: Connection, sender: str, limit: int) -> list[ListedT
 
 def _window_end(connection: Connection, search: Search, positions: Select[int]) -> int | None:
     """Where this request stops looking; None if it can look at everything."""
-    if _EXACT.fullmatch(search.q.strip()) or not (search.q.strip() or search.category):
+    if _EXACT.fullmatch(search.q.strip().lower()) or not (search.q.strip() or search.category):
         return None
     return connection.scalar(positions.offset(SEARCH_WINDOW - 1).limit(1))
 
 
 def _wanted(search: ReviewSearch, overdue: ColumnElement[bool]) -> list[ColumnElement[bool]]:
     wanted = _matching(search)
+    if _EXACT.fullmatch(search.q.strip().lower()):  # start from the few tickets, not from the whole queue
+        wanted = [reviews.c.seq.in_(select(reviews.c.seq).join(tickets).where(*wanted).correlate(None))]
     if search.kind:
         wanted.append(reviews.c.kind == search.kind)
     if search.owner is not None:

@@ -138,7 +138,7 @@ def test_a_significant_rise_in_the_unknown_rate_raises_one_review(desk):
     assert [anyio.run(upkeep, desk.service).unknown_alarm for _ in range(2)] == [True, True]
     (alarm,) = read(desk, listing.open_reviews, listing.ReviewSearch(kind="alarm"), (24, 1)).items
     assert "9 of 11" in alarm.reason
-    assert desk.decide(alarm.id, "close").status is Status.RESOLVED
+    assert desk.decide(alarm.ticket_id, "close").status is Status.RESOLVED
 
 
 def test_upkeep_counts_overdue_reviews_and_frees_forgotten_claims(desk):
