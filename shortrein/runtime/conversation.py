@@ -56,7 +56,9 @@ class Conversation:
         for record in waiting:
             self._end(record, "withdrawn", "The customer withdrew the request.")
         if self._too_late():
-            reason = "The customer withdraws a request that has been carried out, or is under way."
+            reason = (
+                "The customer withdraws a request, and an action in this conversation is done or under way."
+            )
             return to_person(decision, "withdrawn_too_late", reason, urgent=True)
         if len(waiting) > 1:
             reason = "The customer withdraws a request. All that waited are withdrawn; ask which they meant."

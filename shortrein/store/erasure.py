@@ -31,7 +31,9 @@ _BLANK_TICKET = (
 
 def erase_customer(connection: Connection, address: str, by: str) -> int:
     """Erase every ticket from this address, closing those that are open. Returns how many."""
-    theirs = select(tickets.c.id).where(tickets.c.sender == address.strip().lower(), tickets.c.body != ERASED)
+    theirs = select(tickets.c.id).where(
+        tickets.c.sender == address.strip().lower(), tickets.c.sender != ERASED
+    )
     ids = connection.scalars(theirs.order_by(tickets.c.id)).all()
     for start in range(0, len(ids), BATCH):
         _erase(connection, ids[start : start + BATCH])
