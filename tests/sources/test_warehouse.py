@@ -147,6 +147,12 @@ def test_a_walk_is_bounded_in_depth_and_size(sqlite_shop):
     assert isinstance(warehouse(sqlite_shop, max_rows=7).walk(ADA, "sales", follow=["holds"]), Found)
 
 
+def test_a_column_without_a_type_still_finds_its_owner(sqlite_shop):
+    sqlite_shop.sql("CREATE TABLE notes (who)", "INSERT INTO notes VALUES (1), ('1'), ('01'), (2)")
+    notes = warehouse(sqlite_shop, "mapping.notes = { owner = 'who', columns.who = {} }")
+    assert notes.walk(ADA, "notes").value.rows["notes"] == [{"who": "1"}] * 2
+
+
 def test_the_connection_cannot_write(own_shop):
     with (
         pytest.raises(exc.DBAPIError, match=r"read-?only"),

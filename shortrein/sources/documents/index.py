@@ -32,7 +32,7 @@ class Hit:
 
 def least_relevance(passages: int) -> float:
     """The more passages there are, the nearer the nearest comes by chance."""
-    return 0.38 + 0.02 * math.log(passages)
+    return 0.37 + 0.024 * math.log(passages)
 
 
 class Index:

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, insert, select, tuple_, update
 
 from shortrein.sources.cells import Row
 from shortrein.sources.sql.field import BadCellError
-from shortrein.sources.sql.tables import Tables, Where
+from shortrein.sources.sql.tables import Tables, Where, shape_of
 from shortrein.tools.tool import Scope
 
 
@@ -18,7 +18,7 @@ class Changes:
 
     def rows(self, table: str, where: Where) -> list[Row]:
         """The customer's own are locked until the action ends."""
-        query = self._tables.selection(table, tuple(where))
+        query = self._tables.selection(table, shape_of(where))
         query = query if self._tables[table].declared.public else query.with_for_update()
         parameters = self._tables.parameters(table, self._scope, where)
         return self._tables[table].rows(self._connection.execute(query, parameters))
@@ -28,7 +28,7 @@ class Changes:
 
     def update(self, table: str, where: Where, values: Row) -> None:
         """Changes one row: the first of those that match."""
-        mapped, conditions = self._tables[table], self._tables.conditions(table, where)
+        mapped, conditions = self._tables[table], self._tables.conditions(table, shape_of(where))
         if mapped.identity:
             first = select(*mapped.identity).where(*conditions).order_by(*mapped.ordering).limit(1)
             conditions = [tuple_(*mapped.identity).in_(first.correlate(None))]

@@ -1,7 +1,6 @@
 """A mapped field: how it is selected, compared, read and written."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -66,7 +65,7 @@ class Field:
             return (
                 cast(self.selected, Numeric(38, 10)) if self.storage in ("text", "untyped") else self.selected
             )
-        return cast(self.selected, String) if self.storage == "other" else self.selected
+        return cast(self.selected, String) if self.storage in ("untyped", "other") else self.selected
 
     def read(self, cell: object) -> Any:
         if cell is None or (cell == "" and self.declared.type != "text"):
@@ -77,13 +76,15 @@ class Field:
         except (ValueError, TypeError, ArithmeticError):
             raise BadCellError(f"{self.setting} holds a value that is not a {self.declared.type}.") from None
 
-    def bound(self, values: Iterable[object]) -> list[object]:
-        """A value that the column could not hold matches no row, and is left out."""
-        found: list[object] = []
-        for value in values:
-            with suppress(ValueError, TypeError, ArithmeticError):
-                found += self._spellings(value)
-        return found
+    def bound(self, value: object) -> object:
+        """None, which matches no row, for a value that the column could not hold."""
+        try:
+            return self._spelt(value)
+        except (ValueError, TypeError, ArithmeticError):
+            return None
+
+    def all_bound(self, values: Iterable[object]) -> list[object]:
+        return [bound for bound in map(self.bound, values) if bound is not None]
 
     def stored(self, value: Any) -> object:
         if words := self.declared.words.get(value):
@@ -97,27 +98,24 @@ class Field:
             return value
         return value if isinstance(value, date) and self.dialect != "sqlite" else as_text(value)
 
-    def _spellings(self, value: object) -> list[object]:
+    def _spelt(self, value: object) -> object:
         text = as_text(value)
         if storable(text) != text:
-            return []
+            return None
         if self.declared.type == "date":
-            return [as_date(value).isoformat()]
+            return as_date(value).isoformat()
         if self.declared.type == "number":
             number = as_number(text).scaleb(self.declared.decimals)
-            return [float(number) if self.dialect == "sqlite" else number]
-        if self.declared.words or self.storage in ("text", "other"):
-            return [text]
-        if self.dialect == "sqlite":  # it converts for a typed column, which may hold text all the same
-            is_whole = self.storage == "untyped" and text.isdecimal() and str(int(text)) == text
-            return [text, int(text)] if is_whole and len(text) < 19 else [text]
-        return [UUID(text)] if self.storage == "uuid" else self._as_stored_number(text)
+            return float(number) if self.dialect == "sqlite" else number
+        if self.dialect == "sqlite" or self.declared.words or self.storage in ("text", "untyped", "other"):
+            return text  # SQLite converts it to the column's type
+        return UUID(text) if self.storage == "uuid" else self._as_stored_number(text)
 
-    def _as_stored_number(self, text: str) -> list[object]:
+    def _as_stored_number(self, text: str) -> object:
         number = as_number(text)
         if abs(number) >= 2**63 or as_text(number) != text:
-            return []
-        return [int(text) if self.storage == "integer" else number]
+            return None
+        return int(text) if self.storage == "integer" else number
 
     def _meanings(self) -> dict[str, str]:
         """A word of theirs that only looks like one of ours must not pass for it."""

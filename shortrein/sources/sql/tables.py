@@ -1,6 +1,6 @@
 """The mapped tables together. Every statement gets its scope here, and nowhere else."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from typing import Any
 
@@ -12,17 +12,29 @@ from shortrein.sources.sql.schema import Schema
 from shortrein.sources.sql.table import Table
 from shortrein.tools.tool import Scope
 
-Where = Mapping[str, Iterable[object]]
+Where = Mapping[str, Collection[object]]
 """For each field, the values that it may have."""
+Shape = tuple[tuple[str, bool], ...]
+"""The fields of a `Where`, and whether each has several values. Statements are cached by it."""
 
 
 class NoCustomerError(Exception):
     """A customer's table was asked for, with no customer in scope."""
 
 
-def one_of(field: Field, parameter: str) -> ColumnElement[bool]:
-    """The parameter has no type of its own, so that the database takes the column's."""
-    return field.compared.in_(bindparam(parameter, expanding=True))
+def matches(field: Field, parameter: str, *, several: bool) -> ColumnElement[bool]:
+    """A list has to be written into the statement at each call, so one value is not sent as a list."""
+    return (
+        field.compared.in_(bindparam(parameter, expanding=True))
+        if several
+        else field.compared == bindparam(parameter)
+    )
+
+
+def shape_of(where: Where) -> Shape:
+    if any(isinstance(values, str) for values in where.values()):
+        raise TypeError("Give each field a list of values; a string would be taken letter by letter.")
+    return tuple((field, len(values) != 1) for field, values in where.items())
 
 
 class Tables:
@@ -48,7 +60,7 @@ class Tables:
         if (owner := table.declared.owner) is None:
             return true()
         if (target := self._owning_link(name)) is None:
-            return one_of(table.fields[owner], f"owner_of_{name}")
+            return matches(table.fields[owner], f"owner_of_{name}", several=False)
         keys = select(self.field(target).selected).where(self.theirs(target.partition(".")[0]))
         return table.fields[owner].selected.in_(keys.correlate(None))
 
@@ -59,30 +71,37 @@ class Tables:
             return {}
         if scope.customer is None:
             raise NoCustomerError
-        return {f"owner_of_{name}": self[name].fields[owner].bound([scope.customer])}
+        return {f"owner_of_{name}": self[name].fields[owner].bound(scope.customer)}
 
     def parameters(self, name: str, scope: Scope, where: Where) -> dict[str, Any]:
         """For `selection`."""
-        bound = {f"where_{field}": self[name].fields[field].bound(values) for field, values in where.items()}
-        return bound | self.scope_parameters(name, scope)
+        parameters = self.scope_parameters(name, scope)
+        for field, values in where.items():
+            bound = self[name].fields[field].all_bound(values)
+            parameters[f"where_{field}"] = next(iter(bound), None) if len(values) == 1 else bound
+        return parameters
 
     def fetch(
         self, connection: Connection, scope: Scope, name: str, where: Where, limit: int, offset: int = 0
     ) -> list[Row]:
         parameters = {**self.parameters(name, scope, where), "limit": limit, "offset": offset}
-        return self[name].rows(connection.execute(self._page(name, tuple(where)), parameters))
+        return self[name].rows(connection.execute(self._page(name, shape_of(where)), parameters))
 
-    def conditions(self, name: str, fields: Iterable[str]) -> list[ColumnElement[bool]]:
-        return [self.theirs(name), *(one_of(self[name].fields[field], f"where_{field}") for field in fields)]
+    def conditions(self, name: str, shape: Shape) -> list[ColumnElement[bool]]:
+        fields = self[name].fields
+        return [
+            self.theirs(name),
+            *(matches(fields[field], f"where_{field}", several=many) for field, many in shape),
+        ]
 
-    def _selection(self, name: str, fields: tuple[str, ...]) -> Select[Any]:
+    def _selection(self, name: str, shape: Shape) -> Select[Any]:
         table = self[name]
         columns = [field.selected.label(f"field_{n}") for n, field in enumerate(table.fields.values())]
-        query = select(*columns).select_from(table.clause).where(*self.conditions(name, fields))
+        query = select(*columns).select_from(table.clause).where(*self.conditions(name, shape))
         return query.order_by(*table.ordering)
 
-    def _paged(self, name: str, fields: tuple[str, ...]) -> Select[Any]:
-        return self.selection(name, fields).limit(bindparam("limit")).offset(bindparam("offset"))
+    def _paged(self, name: str, shape: Shape) -> Select[Any]:
+        return self.selection(name, shape).limit(bindparam("limit")).offset(bindparam("offset"))
 
     def _owning_link(self, name: str) -> str | None:
         """None if the table is public, or holds the customer's id itself."""

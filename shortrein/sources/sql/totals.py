@@ -14,7 +14,7 @@ from shortrein.sources.cells import Row, as_number
 from shortrein.sources.sql.exact import Formula, exact_sum
 from shortrein.sources.sql.field import BadCellError
 from shortrein.sources.sql.schema import Schema
-from shortrein.sources.sql.tables import Tables, one_of
+from shortrein.sources.sql.tables import Tables, matches
 from shortrein.tools.tool import Scope
 
 _TESTS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -114,7 +114,7 @@ class Totaller:
         if measure.sum:
             term = Formula(table, self._dialect, f"{self._setting}.measures.{name}.sum").compile(measure.sum)
         for field, values in ((table.fields[field], values) for field, values in measure.where.items()):
-            term = case((field.compared.in_(field.bound(values)), term))
+            term = case((field.compared.in_(field.all_bound(values)), term))
         return term
 
     def _aggregate(self, name: str, term: ColumnElement[Any]) -> ColumnElement[Any]:
@@ -136,7 +136,7 @@ class Totaller:
         declared = self._schema.filters[name]
         field, parameter = self._tables.field(declared.field), f"filter_{name}"
         if declared.test == "=":
-            return one_of(field, parameter)
+            return matches(field, parameter, several=True)
         condition: ColumnElement[bool] = _TESTS[declared.test](field.compared, bindparam(parameter))
         return condition
 
@@ -144,7 +144,7 @@ class Totaller:
         declared = self._schema.filters[name]
         field = self._tables.field(declared.field)
         if declared.test == "=":
-            return field.bound(value if isinstance(value, list | tuple | set) else [value])
-        if not (bound := field.bound([value])):
+            return field.all_bound(value if isinstance(value, list | tuple | set) else [value])
+        if (bound := field.bound(value)) is None:
             raise BadCellError(f"The filter {name} needs a {field.declared.type}.")
-        return bound[0]
+        return bound
