@@ -1,6 +1,8 @@
 """A desk whose steps do nothing, so that only the engine's own cost is left."""
 
 import os
+import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,7 +18,6 @@ from shortrein.core.classification import Classification
 from shortrein.core.outcome import Status
 from shortrein.core.ticket import Origin, Submission
 from shortrein.desk.config import Config
-from shortrein.desk.scaffold import scaffold
 from shortrein.pipeline.work import StepRunner
 from shortrein.runtime.runner import Runner
 from shortrein.runtime.service import Service
@@ -55,12 +56,14 @@ IDLE = Desk(
 
 
 @contextmanager
-def idle_service(url: str, desk: Desk[Blank] = IDLE) -> Iterator[Service]:
-    os.environ["SHORTREIN_DATABASE_URL"] = url
+def idle_service(url: str) -> Iterator[Service]:
+    """It starts as the chaos run's desk, which loads quickly and has no encoder to pad its memory."""
+    os.environ.update(SHORTREIN_DATABASE_URL=url, SHORTREIN_LEDGER__URL="unused")
     with TemporaryDirectory() as folder:
-        scaffold(Path(folder))
+        shutil.copytree(Path(__file__).with_name("faults") / "desk", folder, dirs_exist_ok=True)
+        sys.modules.pop("refund_desk", None)  # it may have been loaded from an earlier copy
         service = Service.open(Config.find(Path(folder)))
-        yield replace(service, loaded=replace(service.loaded, desk=desk, router=FixedRouter()))
+        yield replace(service, loaded=replace(service.loaded, desk=IDLE, router=FixedRouter()))
         service.database.close()
 
 

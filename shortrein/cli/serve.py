@@ -37,10 +37,6 @@ def serve(
     run(create_app(Service.open(config), deciding=deciding), host, listener)
 
 
-def listen(service: Service, host: str, port: int) -> None:
-    run(create_app(service), host, bind(host, port))
-
-
 def bind(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server(

@@ -100,7 +100,7 @@ class Stack(ExitStack):
 
     def runs(self, flow):
         """The flow's runs that have started, oldest first."""
-        started = {"start_time": {"is_null_": False}}
+        started = {"state": {"type": {"any_": ["RUNNING", "COMPLETED", "FAILED", "CRASHED"]}}}
         return self.prefect.post(
             "flow_runs/filter", flows={"name": {"any_": [flow]}}, flow_runs=started, sort="START_TIME_ASC"
         )

@@ -7,18 +7,17 @@ import signal
 import subprocess
 from types import SimpleNamespace
 
+import httpx2
 import pytest
 
 from shortrein.deploy.heartbeat import automation
 from shortrein.deploy.settings import DeploySettings
 from shortrein.telemetry.spans import ids_of
-from tests.deploy.stack import ROOT, Stack
+from tests.deploy.stack import ROOT, Stack, kill_with_descendants
 from tests.support.waiting import until
 
 FLOWS = {"drain", "ticket", "upkeep", "retrain"}
 STEPS = ["classify", "identify", "understand", "make_plan", "gather", "draft", "verify"]
-
-pytestmark = pytest.mark.xdist_group("fleet")
 
 
 def registered(stack):
@@ -32,12 +31,11 @@ def registered(stack):
     }
 
 
-def register_both_ways(stack, story):
-    stack.run("prefect", "work-pool", "create", "shortrein", "--type", "process")
+def register_again_from_yaml(stack):
+    for it in stack.prefect.post("deployments/filter"):
+        httpx2.delete(f"{stack.prefect.url}/deployments/{it['id']}", timeout=60)
     stack.run("prefect", "--no-prompt", "deploy", "--all", "--prefect-file", ROOT / "prefect.yaml")
-    story.from_yaml = registered(stack)
-    stack.deploy("replace_seconds = 5")
-    story.from_command = registered(stack)
+    return registered(stack)
 
 
 def lose_a_drain_run(stack, story):
@@ -71,7 +69,7 @@ def work_without_the_server(stack, story):
 def change_to_a_run_per_ticket(stack, story):
     stack.deploy('replace_seconds = 5\nmode = "ticket"\nrunners = 2')
     os.kill(story.readers[-1], signal.SIGTERM)
-    until(lambda: len(stack.runs("drain")) == 3, 400, every=1)
+    until(lambda: len(stack.runs("drain")) >= 3, 400, every=1)
     story.single, story.failing = (
         stack.submit("Where is order A3, canary?"),
         stack.submit("Where is my canary?"),
@@ -80,8 +78,12 @@ def change_to_a_run_per_ticket(stack, story):
 
 
 def run_the_scheduled_flows(stack):
+    [review] = stack.api.get("/v1/reviews").json()["items"]
+    correction = {"decision": "reroute", "category": "order_status"}
+    stack.api.post(f"/v1/reviews/{review['id']}/decision", json=correction).raise_for_status()
     for it in stack.prefect.post("deployments/filter", deployments={"name": {"any_": ["upkeep", "retrain"]}}):
         stack.prefect.post(f"deployments/{it['id']}/create_flow_run")
+    stack.settled(review["ticket_id"])
     for flow in ("upkeep", "retrain", "ticket"):
         until(
             lambda flow=flow: (runs := stack.runs(flow)) and all(run["end_time"] for run in runs),
@@ -103,25 +105,20 @@ def fleet(tmp_path_factory, postgres):
     with Stack(tmp_path_factory.mktemp("fleet"), postgres) as stack:
         stack.open()
         story = SimpleNamespace(stack=stack)
-        register_both_ways(stack, story)
-        stack.start("worker")
+        stack.deploy("replace_seconds = 5")
+        story.from_command = registered(stack)
+        worker = stack.start("worker")
         api = stack.start("api")
         lose_a_drain_run(stack, story)
         work_without_the_server(stack, story)
         start_a_run_that_never_beats(stack)
         change_to_a_run_per_ticket(stack, story)
         run_the_scheduled_flows(stack)
+        story.retrained = registered(stack)
+        kill_with_descendants(worker)
         api.terminate()
         story.api_status = api.wait(120)
         yield story
-
-
-def test_the_command_and_prefect_yaml_register_the_same_deployments_at_the_bundle_hash(fleet):
-    assert fleet.from_yaml.keys() == FLOWS
-    assert fleet.from_command == fleet.from_yaml | {"drain": fleet.from_yaml["drain"] | {"every": [5]}}
-    assert {it["version"] for it in fleet.from_command.values()} == {fleet.stack.world.events[0]["bundle"]}
-    names = [it["name"] for it in fleet.stack.prefect.post("automations/filter")]
-    assert names.count(automation(DeploySettings()).name) == 1
 
 
 def test_a_killed_drain_run_is_replaced_and_its_ticket_decided(fleet):
@@ -138,7 +135,15 @@ def test_intake_decisions_and_actions_go_on_while_the_prefect_server_is_silent(f
 def test_a_run_that_sends_no_heartbeat_is_marked_crashed_and_no_other(fleet):
     until(lambda: fleet.stack.runs("silent")[0]["state_type"] == "CRASHED", every=1)
 
-    assert fleet.stack.runs("drain")[-1]["state_type"] == "RUNNING"
+    assert not any("heartbeats" in (run["state"]["message"] or "") for run in fleet.stack.runs("drain"))
+
+
+def test_a_promoted_router_gives_every_deployment_its_new_version(fleet):
+    [before], [after] = (
+        {it["version"] for it in its.values()} for its in (fleet.from_command, fleet.retrained)
+    )
+
+    assert before != after
 
 
 def test_in_ticket_mode_each_ticket_has_a_run_with_a_task_for_each_step(fleet):
@@ -198,3 +203,13 @@ def test_the_api_logs_json_and_ends_cleanly_on_sigterm(fleet):
 
     assert lines[0]["message"].startswith("Serving on")
     assert fleet.api_status == 0
+
+
+def test_the_command_and_prefect_yaml_register_the_same_deployments_at_the_bundle_hash(fleet):
+    from_yaml = register_again_from_yaml(fleet.stack)
+
+    assert from_yaml.keys() == FLOWS
+    assert fleet.retrained == from_yaml | {"drain": from_yaml["drain"] | {"every": [5]}}
+    assert {it["version"] for it in fleet.from_command.values()} == {fleet.stack.world.events[0]["bundle"]}
+    names = [it["name"] for it in fleet.stack.prefect.post("automations/filter")]
+    assert names.count(automation(DeploySettings()).name) == 1
