@@ -31,16 +31,19 @@ def blame(expect: Expect, run: Run, missing: Sequence[Need]) -> Blame | None:
         return "routing", f"It went to {run.outcome.category}, not {expect.category}. {run.outcome.reason}"
     if run.attempt is None:
         return None
-    suspects = (_source_failures, _planning, _evidence, _workers, _wording)
+    suspects = (_breakdowns, _planning, _evidence, _workers, _wording)
     return next(found for suspect in suspects for found in suspect(expect, run, run.attempt, missing))
 
 
-def _source_failures(expect: Expect, run: Run, attempt: Attempt, missing: Sequence[Need]) -> Iterator[Blame]:
+def _breakdowns(expect: Expect, run: Run, attempt: Attempt, missing: Sequence[Need]) -> Iterator[Blame]:
     for call in attempt.calls:
         if call.kind == "failed":
             yield "evidence", f"{call.tool} failed: {call.reason}"
     if run.cause == "source_failed":
         yield "evidence", run.outcome.reason
+    for report in attempt.reports:
+        if report.kind == "failed":
+            yield "worker", f"{report.subtask.worker} failed: {report.reason}"
 
 
 def _planning(expect: Expect, run: Run, attempt: Attempt, missing: Sequence[Need]) -> Iterator[Blame]:
@@ -53,9 +56,6 @@ def _planning(expect: Expect, run: Run, attempt: Attempt, missing: Sequence[Need
 
 
 def _evidence(expect: Expect, run: Run, attempt: Attempt, missing: Sequence[Need]) -> Iterator[Blame]:
-    for report in attempt.reports:
-        if report.kind == "failed":
-            yield "worker", f"{report.subtask.worker} failed: {report.reason}"
     for need in missing:
         if need.obstacle:
             yield _BY_OBSTACLE.get(need.obstacle, "evidence"), f"{need.fact}: {EXPLANATIONS[need.obstacle]}"
