@@ -12,7 +12,7 @@ from rich.progress import track
 T = TypeVar("T")
 R = TypeVar("R")
 
-SECONDS_BETWEEN_LINES = 5
+SECONDS_TO_FIRST_LINE = 3
 AT_ONCE = 4
 
 
@@ -20,11 +20,11 @@ def tracked(items: Sequence[T], doing: str) -> Iterator[T]:
     if sys.stderr.isatty():
         yield from track(items, doing, console=Console(stderr=True), transient=True)
         return
-    last_line = time.monotonic()
+    last_line, seconds = time.monotonic(), SECONDS_TO_FIRST_LINE
     for done, item in enumerate(items):
-        if time.monotonic() - last_line >= SECONDS_BETWEEN_LINES:
+        if time.monotonic() - last_line >= seconds:
             print(f"{doing}: {done:,} of {len(items):,}", file=sys.stderr)
-            last_line = time.monotonic()
+            last_line, seconds = time.monotonic(), SECONDS_TO_FIRST_LINE
         yield item
 
 

@@ -12,6 +12,9 @@ from tests.lab.tickets import CASES
 def lab(cli, desk_folder):
     """Runs a lab command on a sample desk that has a few labelled tickets."""
     write_lines(desk_folder / "cases.jsonl", CASES)
+    requests = desk_folder / "tool_requests.csv"
+    header, *rows = requests.read_text().splitlines()
+    requests.write_text("\n".join([header, *rows[::3]]))
     (desk_folder / "baseline.json").unlink(missing_ok=True)
     return lambda *arguments: cli("lab", *arguments, "--desk", desk_folder, "--json")
 

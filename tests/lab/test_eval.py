@@ -7,6 +7,7 @@ from shortrein import Answer, Draft, Rule, say
 from shortrein.lab.cases import read_cases
 from shortrein.lab.evaluation.judging import same_actions
 from shortrein.lab.evaluation.scoring import evaluate
+from shortrein.store.switches import drafts_only, turn
 from tests.lab import faults
 from tests.lab.files import write_csv, write_lines
 from tests.lab.tickets import CANCEL, LEGAL, STATUS, expecting
@@ -103,3 +104,15 @@ def test_unusable_labels_are_refused_with_their_cause(lab, tmp_path, cases, mess
     ran = lab("eval", write_lines(tmp_path / "c.jsonl", cases))
     assert ran.status == 2
     assert message in ran.err
+
+
+def test_outcomes_that_people_confirmed_become_labelled_tickets(lab, desk, tmp_path):
+    switch = drafts_only("order_status")
+    with desk.service.database.writing() as connection:
+        turn(connection, switch, True, "tester")
+    desk.decide(desk.ask(STATUS["body"]).id, "approve")
+    desk.ask("Where is my order #F1000102?")
+    lab("eval", "--recorded", "--save", tmp_path / "new.jsonl")
+    [saved] = read_cases(tmp_path / "new.jsonl")
+    assert (saved.ticket.body, saved.expect.best) == (STATUS["body"], ("answered",))
+    assert lab("eval", tmp_path / "new.jsonl").json[0]["overall"]["automated"]["value"] == 1

@@ -139,3 +139,10 @@ def test_a_model_can_do_the_choosing(lab):
     [report] = lab("tools", "--tier", "weak").json
     assert {pair["chosen"] for pair in report["pairs"]} == {"get_order"}
     assert report["by_tool"][-1]["accuracy"]["value"] == 1
+
+
+def test_past_tickets_that_one_tool_answered_are_requests_for_it(lab, desk, desk_folder):
+    (desk_folder / "tool_requests.csv").unlink()
+    desk.ask("Where is my order #F1000103?")
+    [score] = lab("tools", "--recorded").json[0]["by_tool"]
+    assert (score["tool"], score["accuracy"]["total"]) == ("get_order", 1)

@@ -16,7 +16,7 @@ from shortrein.lab.page import Page, Report, Table
 HtmlFile = Annotated[Path | None, Parameter(name="--html", help="Also write a report with charts here.")]
 Latest = Annotated[int, Parameter(name="--latest", help="How many recorded tickets to read.")]
 
-MAX_ROWS = 20
+LONG_TABLE_CHARACTERS = 2000
 ROWS_OF_A_LONG_TABLE = 6
 _MARKS = {True: ("PASS  ", "bold green"), False: ("FAIL  ", "bold red"), None: ("", "bold")}
 
@@ -53,7 +53,9 @@ def _show_table(table: Table) -> None:
     grid = rich.table.Table(box=None, show_header=bool(table.columns), header_style="dim", pad_edge=False)
     for column in table.columns or [""] * len(table.rows[0]):
         grid.add_column(Text(printable(column)), overflow="fold")
-    shown = table.cells()[: MAX_ROWS if len(table.rows) <= MAX_ROWS else ROWS_OF_A_LONG_TABLE]
+    shown = table.cells()
+    if sum(len(cell) for row in shown for cell in row) > LONG_TABLE_CHARACTERS:
+        shown = shown[:ROWS_OF_A_LONG_TABLE]
     for row in shown:
         grid.add_row(*map(Text, row))
     print()

@@ -11,6 +11,7 @@ from shortrein.desk.config import Config
 from shortrein.desk.loader import load_desk
 from shortrein.lab.cases import desk_cases, read_cases
 from shortrein.lab.history import LATEST, read_history
+from shortrein.lab.past_labels import cases_from
 from shortrein.lab.reach import measure
 from shortrein.lab.settings import LabSettings
 from shortrein.lab.tools.catalog import read_catalog
@@ -41,7 +42,7 @@ def reach(
     if recorded and (cases or catalog):
         raise InputError("--recorded works on the desk's own tickets and tools, so it takes no file.")
     if recorded:
-        labelled = measure.cases_from(read_history(Config.find(desk), latest))
+        labelled = cases_from(read_history(Config.find(desk), latest))
     else:
         labelled = read_cases(cases) if cases else desk_cases(Config.find(desk))
     if catalog:

@@ -5,10 +5,12 @@ from pathlib import Path
 import anyio
 
 from shortrein.cli.lab.output import HtmlFile, present
-from shortrein.cli.options import AsJson, DeskFolder
+from shortrein.cli.options import AsJson, DeskFolder, Flag
 from shortrein.core.errors import InputError
 from shortrein.desk.config import Config
 from shortrein.desk.loader import load_desk, load_models
+from shortrein.lab.history import read_history
+from shortrein.lab.past_labels import selections_from
 from shortrein.lab.settings import LabSettings
 from shortrein.lab.tools.audit import audit_tools, desk_requests
 from shortrein.lab.tools.catalog import catalog_of, read_catalog
@@ -23,6 +25,7 @@ def tools(
     /,
     *,
     requests: Path | None = None,
+    recorded: Flag = False,
     tier: str | None = None,
     new: str | None = None,
     replaces: str | None = None,
@@ -39,6 +42,8 @@ def tools(
         Tools in OpenAI's or MCP's JSON. Default: the desk's own.
     requests
         Columns `request` and `tool` (or `none`), and `chosen` for a log of choices already made.
+    recorded
+        Add the past tickets that were answered from one tool, as requests for that tool.
     tier
         Let this tier of the desk's models choose. Default: the local selector.
     new
@@ -50,13 +55,15 @@ def tools(
     """
     if catalog:
         entries, labelled, settings = read_catalog(catalog), [], LabSettings()
-        selector = Selector(load_encoder(DEFAULT_ENCODER) if requests or new else None)
+        selector = Selector(load_encoder(DEFAULT_ENCODER) if requests or recorded or new else None)
     else:
         loaded = load_desk(Config.find(desk))
         entries, labelled = catalog_of(loaded.desk), [] if requests else desk_requests(loaded)
         selector, settings = loaded.selector, loaded.config.section("lab", LabSettings)
     if requests:
         labelled = read_selections(requests, entries)
+    if recorded:
+        labelled += selections_from(read_history(Config.find(desk)))
     if token_cap is not None:
         settings = validated({**dict(settings), "token_cap": token_cap}, LabSettings, "--token-cap")
     if new and replaces:

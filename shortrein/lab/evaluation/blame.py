@@ -28,7 +28,7 @@ _BY_CAUSE: dict[str | None, Fault] = {
 def blame(expect: Expect, run: Run, missing: Sequence[Need]) -> Blame | None:
     """`missing` are the ticket's facts that were not obtained. None if there is no record to tell from."""
     if expect.category not in (None, run.outcome.category):
-        return "routing", f"It went to {run.outcome.category}, not {expect.category}. {run.outcome.reason}"
+        return "routing", f"It went to {run.outcome.category}, not {expect.category}."
     if run.attempt is None:
         return None
     suspects = (_breakdowns, _planning, _evidence, _workers, _wording)

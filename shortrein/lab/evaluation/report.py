@@ -18,7 +18,7 @@ from shortrein.lab.reach.report import ReachReport
 from shortrein.lab.svg import percent
 
 _NEXT: dict[Fault | None, str] = {
-    "routing": "add examples like them, and run `shortrein router train`.",
+    "routing": "add examples like them and run `shortrein router train`, or teach the desk to plan for them.",
     "evidence": "run `shortrein lab reach`. No model can make up for a tool.",
     "worker": "read what the workers reported, and what was worked out from it.",
     "wording": "change the reply's template or prompt. The evidence was there.",
@@ -46,6 +46,7 @@ class Scored(Frozen):
 class Tally(Frozen):
     automated: Rate | None
     """Of the tickets that need no person. None where a tool fault would make it mislead."""
+    referred: Rate
     deferred: Rate
     wrong: Rate
 
@@ -54,6 +55,7 @@ class Tally(Frozen):
         scored = [ticket for ticket in tickets if ticket.kind not in withheld]
         return cls(
             automated=Rate.of(t.grade == "automated" for t in scored if t.automatable) if scored else None,
+            referred=Rate.of(ticket.grade == "referred" for ticket in tickets),
             deferred=Rate.of(ticket.grade == "deferred" for ticket in tickets),
             wrong=Rate.of(ticket.grade == "wrong" for ticket in tickets),
         )
@@ -105,7 +107,8 @@ class EvalReport(Report):
     def page(self) -> Page:
         failures = sorted((t for t in self.tickets if t.why), key=lambda ticket: ticket.grade != "wrong")
         kinds = [
-            [n, k.automated or "tool fault", k.deferred.count, k.wrong.count] for n, k in self.kinds.items()
+            [n, k.automated or "tool fault", k.referred.count, k.deferred.count, k.wrong.count]
+            for n, k in self.kinds.items()
         ]
         failed = [[t.id, t.grade, t.fault or "", f"{t.why} “{t.text}”"] for t in failures]
         return Page(
@@ -113,7 +116,7 @@ class EvalReport(Report):
             f"Automated: {self.overall.automated or 'withheld'}. Wrong: {self.overall.wrong}.",
             self._next_step(failures),
             tables=[
-                Table("By kind of ticket", ["Kind", "Automated", "Deferred", "Wrong"], kinds),
+                Table("By kind of ticket", ["Kind", "Automated", "Referred", "Deferred", "Wrong"], kinds),
                 _grid("Routing: the right category, and the chosen one", self.confusion),
                 _grid("Tickets that called each tool", self.tools, detail=True),
                 Table("Failures", ["Ticket", "Grade", "Fault", "Why"], failed),

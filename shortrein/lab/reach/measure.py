@@ -5,11 +5,9 @@ from collections.abc import Sequence
 import anyio
 
 from shortrein.core.classification import UNKNOWN
-from shortrein.core.outcome import Status
 from shortrein.core.rates import Rate
 from shortrein.desk.loader import LoadedDesk
-from shortrein.lab.cases import Expect, Fact, LabelledTicket
-from shortrein.lab.history import Past
+from shortrein.lab.cases import Fact, LabelledTicket
 from shortrein.lab.reach.crossing import crossings
 from shortrein.lab.reach.dynamic import obstacle
 from shortrein.lab.reach.report import KindReach, Need, ReachReport
@@ -55,18 +53,6 @@ def static_reach(catalog: Catalog, cases: Sequence[LabelledTicket], pass_mark: f
     kinds = {name: kind.model_copy(update={"obtained": None}) for name, kind in _by_kind(needs).items()}
     missing = [need for need in needs if need.obstacle]
     return ReachReport(pass_mark=pass_mark, kinds=kinds, missing=missing, crossings=[])
-
-
-def cases_from(history: Sequence[Past]) -> list[LabelledTicket]:
-    """A past answer needs the sources that it cited."""
-    cases = []
-    for past in history:
-        if past.run.outcome.status is Status.ANSWERED and past.right is not False and not past.acted_on_since:
-            sources = dict.fromkeys(cited.source for cited in past.run.outcome.citations)
-            facts = tuple(Fact(source=source) for source in sources)
-            expect = Expect(best=(Status.ANSWERED,), category=past.category, facts=facts)
-            cases.append(LabelledTicket(ticket=past.ticket, kind=past.category or UNKNOWN, expect=expect))
-    return cases
 
 
 def _need(case: LabelledTicket, fact: Fact, schemas: Schemas) -> Need:

@@ -11,7 +11,7 @@ from shortrein.lab.stages.report import LIMITS, Lead, Score, StagesReport
 from shortrein.lab.stages.simulation import MEASURES, trial, worth
 from shortrein.lab.stats import Floats
 
-SWEEP = (0.8, 0.85, 0.9, 0.92, 0.94, 0.96, 0.98, 1.0)
+SWEEP = (0.88, 0.9, 0.92, 0.94, 0.96, 0.98, 1.0)
 
 Trials = dict[Policy, Floats]
 

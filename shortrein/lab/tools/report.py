@@ -16,6 +16,7 @@ _REMEDIES = {
     "If that fails, merge them; last, route in code.",
     "missing_signal": "These requests do not say that they need {right}, so rewording will not help. "
     "Merge it with {chosen}, or look the difference up first and route in code.",
+    "cluster": "Requests for {right} go to several tools, so these are cut wrongly. Merge them, or cut anew.",
     "unclear": "Label more requests for {right}: there is too little here to tell why they go to {chosen}.",
 }
 
@@ -85,7 +86,9 @@ class ToolsReport(Report):
         if not self.pairs:
             return "Nothing to fix. Keep labelling real requests."
         pair = next((pair for pair in self.pairs if pair.fault != "unclear"), self.pairs[0])
-        return _REMEDIES[pair.fault].format(right=pair.right, chosen=pair.chosen)
+        spread = any(score.tool == pair.right and score.pattern == "cluster" for score in self.by_tool)
+        remedy = "cluster" if spread and pair.fault != "description" else pair.fault
+        return _REMEDIES[remedy].format(right=pair.right, chosen=pair.chosen)
 
     def _charts(self) -> list[Markup]:
         if not self.accuracy.total:
