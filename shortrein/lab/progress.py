@@ -24,7 +24,7 @@ def tracked(items: Sequence[T], doing: str) -> Iterator[T]:
     for done, item in enumerate(items):
         if time.monotonic() - last_line >= seconds:
             print(f"{doing}: {done:,} of {len(items):,}", file=sys.stderr)
-            last_line, seconds = time.monotonic(), SECONDS_TO_FIRST_LINE
+            last_line, seconds = time.monotonic(), min(2 * seconds, 60)
         yield item
 
 

@@ -9,7 +9,7 @@ from shortrein.core.outcome import Outcome
 from shortrein.core.rates import Rate
 from shortrein.core.ticket import Ticket
 from shortrein.files.rows import BadRow
-from shortrein.files.tickets import read_tickets
+from shortrein.files.tickets import read_ticket_rows
 from shortrein.lab import stats
 from shortrein.lab.history import Past
 from shortrein.lab.page import excerpt
@@ -21,7 +21,7 @@ _COMPARED = ("status", "category", "actions", "reply")
 
 def tickets_in(path: Path) -> list[Ticket]:
     tickets = []
-    for number, entry in enumerate(read_tickets(path), 1):
+    for number, entry in enumerate(read_ticket_rows(path, {}), 1):
         if isinstance(entry, BadRow):
             raise InputError(f"{entry}.")
         tickets.append(ticket_from(entry[1], entry[1].external_id or str(number)))

@@ -83,7 +83,10 @@ class StagesReport(Report):
             tables=[
                 Table("Utility", ["Mix", *_NAMES.values(), "Winner"], rows),
                 Table(
-                    "Regret", ["Mix", "Policy", "Regret", "Correct", "Wrong", "Abstain", "Cancelled"], regrets
+                    "Regret",
+                    ["Mix", "Policy", "Regret", "Correct", "Wrong", "Abstain", "Cancelled"],
+                    regrets,
+                    detail=True,
                 ),
             ],
             charts=[
