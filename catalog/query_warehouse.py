@@ -37,12 +37,14 @@ class QueryWarehouse(Tool[WarehouseQuery, Figures]):
     result = Figures
 
     def run(self, args: WarehouseQuery, scope: Scope) -> Result[Figures]:
-        totals = self.shop.totals(scope, args.measures, by=["status"])
+        totals = self.shop.totals(scope, [*args.measures, "entries", "understood"], by=["status"])
         if not isinstance(totals, Found):
             return totals
         if totals.value.cut_off:
             return Failed("cut_off", "The orders have more statuses than shop.max_rows.")
         rows, measures = totals.value.rows, dict.fromkeys(args.measures)
+        if any(row["understood"] < row["entries"] for row in rows):
+            return Failed("malformed", "The ledger has a kind of entry that shop.mapping has no word for.")
         if any(row[measure] < 0 for row in rows for measure in measures):
             return Failed(
                 "malformed", "The ledger has negative amounts. Map a view in which all are positive."

@@ -20,8 +20,14 @@ DELIVERY = "Parcels arrive in 3 working days."
 ASKED = "Can I return an item?"
 
 
-def write_pdf(path, lines):
+def write_pdf(path, *pages):
     writer = PdfWriter()
+    for lines in pages:
+        add_page(writer, lines)
+    writer.write(path)
+
+
+def add_page(writer, lines):
     page = writer.add_blank_page(600, 800)
     font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
     fonts = DictionaryObject(
@@ -33,7 +39,6 @@ def write_pdf(path, lines):
         "".join(f"BT /F {size} Tf 50 {y} Td ({text}) Tj ET\n" for size, y, text in lines).encode()
     )
     page.replace_contents(contents)
-    writer.write(path)
 
 
 def write_word(path):
@@ -94,6 +99,23 @@ def test_a_table_row_keeps_its_column_names_and_a_list_its_lead_in(tmp_path):
 def test_a_short_line_with_nothing_under_it_is_text_and_not_a_heading(tmp_path):
     (tmp_path / "a.txt").write_text("Returns are free\n\nDelivery\n\nIt takes 3 days.")
     assert Documents(tmp_path, None).search("Are returns free?")[0].text == "Returns are free"
+
+
+def test_a_pdf_paragraph_runs_over_the_page_and_its_footer_can_mark_it_internal(tmp_path):
+    footer = (8, 30, "Internal use only")
+    first, second = [(18, 700, "Returns"), (11, 60, RETURNS[:22]), footer], [(11, 700, RETURNS[23:]), footer]
+    write_pdf(tmp_path / "a.pdf", first, second)
+    documents = Documents(tmp_path, None)
+    assert documents.search(ASKED) == []
+    assert documents.search(ASKED, internal=True)[0].text == RETURNS
+
+
+def test_a_word_header_can_mark_a_document_internal(tmp_path):
+    document = docx.Document()
+    document.add_paragraph(RETURNS)
+    document.sections[0].header.paragraphs[0].text = "Staff only"
+    document.save(tmp_path / "a.docx")
+    assert Documents(tmp_path, None).search(ASKED, internal=True)
 
 
 def test_meaning_finds_what_keywords_miss_and_nothing_relevant_is_a_result(tmp_path, encoder):

@@ -1,6 +1,7 @@
 """Tables that come as files."""
 
 import csv
+import re
 import zipfile
 from decimal import Decimal
 from xml.sax.saxutils import escape
@@ -116,6 +117,18 @@ def test_a_wrong_file_is_named_with_the_remedy(desk_folder, name, old, new, mess
     edit(desk_folder / f"tables/{name}.csv", old, new)
     with pytest.raises(ShortreinError, match=message):
         opened(desk_folder)
+
+
+def test_an_empty_file_is_not_a_table_without_rows(desk_folder):
+    (desk_folder / "tables/orders.csv").write_text("")
+    with pytest.raises(ShortreinError, match=r"orders\.csv is empty"):
+        opened(desk_folder)
+
+
+def test_ids_that_a_data_frame_wrote_as_floats_still_match(desk_folder):
+    file = desk_folder / "tables/order_items.csv"
+    file.write_text(re.sub(r",(\d+),", r",\1.0,", file.read_text()))
+    assert order(opened(desk_folder)).order.items[0].item_id == "5200000011"
 
 
 def test_one_workbook_can_hold_every_table(desk_folder, tmp_path, cli):

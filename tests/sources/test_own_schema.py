@@ -206,6 +206,11 @@ def test_a_row_that_makes_no_sense_fails_the_call_and_is_not_skipped(sqlite_shop
     assert named in result.reason
 
 
+def test_no_total_is_given_over_a_ledger_that_is_not_understood(sqlite_shop):
+    sqlite_shop.sql("UPDATE postings SET direction = 'CHARGEBACK' WHERE n = 3")
+    assert sqlite_shop.open().tools[1].run(WarehouseQuery(measures=("paid",)), ADA).fault == "malformed"
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -30,6 +30,8 @@ class Outline:
     blocks: list[Block]
     properties: dict[str, str] = field(default_factory=dict)
     """From front matter or `<meta>` tags."""
+    margins: list[str] = field(default_factory=list)
+    """Running headers and footers. They are not searched, but may say "Internal use only"."""
 
 
 def squeeze(text: str) -> str:

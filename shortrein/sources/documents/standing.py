@@ -35,14 +35,14 @@ class Standing(BaseModel):
 
 
 def standing_of(file: Path, outline: Outline) -> Standing:
-    """From front matter or `<meta>` tags, or from a line of its own near the top."""
+    """From front matter or `<meta>` tags, or from a line of its own near the top or in a margin."""
     stated = {}
-    for block in outline.blocks[:_OPENING_BLOCKS]:
-        if (dated := _DATE_LINE.fullmatch(block.text)) and _read_day(dated[2]):
+    for line in [*outline.margins, *(block.text for block in outline.blocks[:_OPENING_BLOCKS])]:
+        if (dated := _DATE_LINE.fullmatch(line)) and _read_day(dated[2]):
             stated["effective_until" if dated[1] else "effective_from"] = dated[2]
         elif dated:
-            log.warning("%s: %r is not applied. Write its date like 2026-03-31.", file, block.text)
-        if _INTERNAL_LINE.fullmatch(block.text):
+            log.warning("%s: %r is not applied. Write its date like 2026-03-31.", file, line)
+        if _INTERNAL_LINE.fullmatch(line):
             stated["internal"] = "true"
     named = {
         re.sub(r"[ -]", "_", name.lower()): value for name, value in (outline.properties | stated).items()

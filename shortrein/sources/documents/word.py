@@ -14,14 +14,16 @@ _BOLD_HEADING_WORDS = 12
 
 
 def read_word(path: Path) -> Outline:
+    document = docx.Document(str(path))
     blocks: list[Block] = []
-    for part in docx.Document(str(path)).iter_inner_content():
+    for part in document.iter_inner_content():
         if isinstance(part, Table):
             rows = [[" ".join(map(_text, cell.paragraphs)) for cell in row.cells] for row in part.rows]
             blocks += table_rows(rows)
         else:
             blocks.append(_block(part))
-    return Outline(blocks)
+    edges = [edge for section in document.sections for edge in (section.header, section.footer)]
+    return Outline(blocks, margins=[_text(line) for edge in edges for line in edge.paragraphs])
 
 
 def _text(paragraph: WordParagraph) -> str:

@@ -1,5 +1,6 @@
 """Reading a mapped table from a file."""
 
+import re
 from collections import Counter
 from datetime import date
 from decimal import Decimal
@@ -60,11 +61,14 @@ def find_file(files: Path, name: str, declared: TableMap, setting: str) -> Path:
 def read_table(file: Path, declared: TableMap, setting: str) -> list[Cells]:
     """Every cell as text, in one spelling, so that amounts stay exact on SQLite."""
     fields = {name: how for name, how in declared.columns.items() if declared.column_of(name)}
+    if file.stat().st_size == 0:
+        raise DeskError(f"{file} is empty. Export it again; a table with no rows still has its headings.")
     _check_headings(file, fields, setting)
     shapes: dict[str, Any] = {name: _shape(how) for name, how in fields.items()}
     headings = {name: how.column or name for name, how in fields.items()}
     records = read_records(file, create_model("Record", **shapes), headings)
     rows = [{name: None if cell is None else as_text(cell) for name, cell in record} for record in records]
+    _mend_ids(rows, [name for name, how in fields.items() if how.type == "text"])
     if declared.key:
         for key, count in Counter(row[declared.key] for row in rows).most_common(1):
             if count > 1:
@@ -72,6 +76,14 @@ def read_table(file: Path, declared: TableMap, setting: str) -> list[Cells]:
                     f"{file.name} has {count} rows whose {headings[declared.key]} is {key}. Keep one."
                 )
     return rows
+
+
+def _mend_ids(rows: list[Cells], fields: list[str]) -> None:
+    """A data frame writes a column of ids that has gaps as 17850.0, which would match no other table's."""
+    for field in fields:
+        if all(re.fullmatch(r"\d+\.0", cell) for row in rows if (cell := row[field])):
+            for row in rows:
+                row[field] = (row[field] or "").removesuffix(".0") or None
 
 
 def _shape(how: ColumnMap) -> tuple[Any, Any]:
