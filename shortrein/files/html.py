@@ -2,7 +2,7 @@
 
 import re
 
-MAX_HTML_CHARACTERS = 1_000_000
+MAX_HTML_CHARACTERS = 500_000
 _OPEN, _CLOSE = "\ue000", "\ue001"
 _REWRITES = {
     r"<\?xml[^<>]*>|<meta[^<>]*>|[\ue000\ue001]": "",

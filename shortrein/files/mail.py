@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from email import message_from_bytes
 from email.errors import HeaderParseError
@@ -21,6 +22,8 @@ MAX_MESSAGE_BYTES = 25 * 1024 * 1024
 HEADER_BYTES = 256 * 1024
 """How much of an oversized message is read."""
 
+MAX_PARTS = 200
+
 _LONGEST_HEADER = 16 * 1024
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,250}>")
 _SIGNATURES = ("application/pgp-signature", "application/pkcs7-signature", "application/x-pkcs7-signature")
@@ -39,6 +42,8 @@ class _Part(Message):
         self, param: str, failobj: Any = None, header: str = "content-type", unquote: bool = True
     ) -> Any:
         """Always plain text. The standard library raises on some malformed RFC 2231 parameters."""
+        if len(str(self.get(header, ""))) > _LONGEST_HEADER:
+            return failobj
         try:
             value = super().get_param(param, None, header, unquote)
             return failobj if value is None else collapse_rfc2231_value(value)
@@ -50,11 +55,7 @@ class Mail:
     def __init__(self, raw: bytes) -> None:
         self.raw = raw
         content = raw.removeprefix(b"\xef\xbb\xbf").lstrip()
-        try:
-            self._message = message_from_bytes(content, _Part)
-            self._parts = list(_leaves(self._message))
-        except (RecursionError, ValueError):
-            self._message, self._parts = BytesHeaderParser(_Part).parsebytes(content), []
+        self._message, self._parts = _parse(content)
         self.has_parts = bool(self._parts)
         """False if its structure could not be made out."""
         self.media_type = self._message.get_content_type()
@@ -90,6 +91,14 @@ class Mail:
     def files(self) -> list[tuple[Attachment, bytes]]:
         parts = [part for part in self._parts if not _is_body(part)]
         return [_file(number, part) for number, part in enumerate(parts, 1)]
+
+
+def _parse(content: bytes) -> tuple[Message, list[Message]]:
+    with suppress(RecursionError, ValueError):
+        message = message_from_bytes(content, _Part)
+        if len(parts := list(_leaves(message))) <= MAX_PARTS:
+            return message, parts
+    return BytesHeaderParser(_Part).parsebytes(content), []
 
 
 def _leaves(part: Message) -> Iterator[Message]:

@@ -56,13 +56,14 @@ def bounced_key(mail: Mail) -> str | None:
 
 def _body(mail: Mail) -> tuple[str, str | None]:
     """The customer's new words, and why they are not enough to decide on."""
-    words = new_text(mail.text)
-    if len(words) > MAX_BODY_CHARACTERS:
-        return words[:MAX_BODY_CHARACTERS], f"The message is over {MAX_BODY_CHARACTERS:,} characters long."
+    start = mail.text[:MAX_BODY_CHARACTERS]
+    words = new_text(start)
+    if len(mail.text) > MAX_BODY_CHARACTERS:
+        return words or start, f"The message is over {MAX_BODY_CHARACTERS:,} characters long."
     if words:
         return words, None
-    if mail.text:
-        return mail.text[:MAX_BODY_CHARACTERS], "The message only quotes or forwards another."
+    if start:
+        return start, "The message only quotes or forwards another."
     if mail.files:
         names = ", ".join(about.name for about, _ in mail.files[:20])
         return f"(No text. Attached: {names})", "The message has attachments and no text."
