@@ -15,12 +15,13 @@ COMMAND = [sys.executable, "-c", "import sys; from shortrein.cli.app import main
 
 
 def write_export(file: Path, inbox: Path, rows: int) -> None:
-    """The sample inbox over and over. A reference in each subject keeps any two rows from being alike."""
+    """No two rows are alike. Most are settled by a rule, so that the run measures importing, not routing."""
     samples = [json.loads(line) for line in inbox.read_text(encoding="utf-8").splitlines()]
+    quick = [sample for sample in samples if sample["id"] in ("away", "chargeback")]
     with file.open("w", encoding="utf-8", newline="") as table:
         writer = csv.writer(table)
         writer.writerow(["Ticket ID", "Requester email", "Subject", "Description"])
-        for number, sample in enumerate(islice(cycle(samples), rows)):
+        for number, sample in enumerate(islice(cycle(samples + quick * 500), rows)):
             writer.writerow([number, sample["from"], f"{sample['subject']} (ref {number:x})", sample["body"]])
 
 

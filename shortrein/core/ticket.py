@@ -25,7 +25,8 @@ def address_in(text: str) -> str | None:
     if _PLAIN_ADDRESS.fullmatch(text):
         return text.lower()
     name, bracket, rest = text.rpartition("<")
-    if rest.count("@") > 1 or "<" in name:
+    # The parser recurses into each opening bracket.
+    if rest.count("@") > 1 or "<" in name or text.count("(") > 20:
         return None
     # Exports write "Example, Ann <ann@example.com>" without the quotes that a header would have.
     address = parseaddr(bracket + rest if "@" not in name else text)[1].lower().removeprefix("mailto:")

@@ -78,7 +78,7 @@ class Mail:
     @cached_property
     def senders(self) -> list[str]:
         """The addresses in From. Honest mail has exactly one."""
-        values = [value for value in self.headers("From") if len(value) <= 512]
+        values = [value for value in self.headers("From") if len(value) <= 512 and value.count("(") <= 20]
         written = [address for _, address in getaddresses(values) if "@" in address] or values
         return [address for address in map(address_in, written) if address]
 

@@ -16,6 +16,8 @@ from shortrein.runtime.service import Service
 
 CHUNK_TICKETS = 250
 CHUNK_BYTES = 16 * 1024 * 1024
+_WATCHED = 50
+"""Outcomes awaited together. They are read again after each commit, so few is cheap."""
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,16 @@ async def import_tickets(
         current = await _accept(service, entries)
         while current:
             following = await _accept(service, entries)  # so that the runner never waits for us
-            ids = [one.outcome.id for one in current if isinstance(one, Imported)]
-            outcomes = iter(await service.settled(ids, math.inf))
-            for one in current:
-                report(replace(one, outcome=next(outcomes)) if isinstance(one, Imported) else one)
+            for start in range(0, len(current), _WATCHED):
+                for result in await _decided(service, current[start : start + _WATCHED]):
+                    report(result)
             current = following
+
+
+async def _decided(service: Service, accepted: list[Imported | BadRow]) -> list[Imported | BadRow]:
+    ids = [one.outcome.id for one in accepted if isinstance(one, Imported)]
+    outcomes = iter(await service.settled(ids, math.inf))
+    return [replace(one, outcome=next(outcomes)) if isinstance(one, Imported) else one for one in accepted]
 
 
 async def _accept(service: Service, entries: Iterator[Entry]) -> list[Imported | BadRow]:

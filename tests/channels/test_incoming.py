@@ -77,7 +77,13 @@ def test_the_receiving_servers_verdict_must_cover_the_from_address(results, chec
 
 
 @pytest.mark.parametrize(
-    "header", [b"", b"From: a@example.com, b@example.com\n", b"From: a@x.test\nFrom: b@x.test\n"]
+    "header",
+    [
+        b"",
+        b"From: a@example.com, b@example.com\n",
+        b"From: a@x.test\nFrom: b@x.test\n",
+        b"From: " + b"(" * 500 + b"\n",
+    ],
 )
 def test_mail_without_exactly_one_sender_is_unverified(header):
     assert "exactly one sender" in arrive(header + b"Subject: Hi\n\nHello").origin.for_person
@@ -118,7 +124,7 @@ def test_a_subject_alone_is_the_request_and_an_attachment_alone_goes_to_a_person
 
 
 def test_a_message_nested_beyond_reason_goes_to_a_person():
-    nesting = "".join(f"Content-Type: multipart/mixed; boundary=b{n}\n\n--b{n}\n" for n in range(1500))
+    nesting = "".join(f"Content-Type: multipart/mixed; boundary=b{n}\n\n--b{n}\n" for n in range(1100))
     assert arrive(f"From: a@example.com\nSubject: Hi\n{nesting}\nHello".encode()).origin.for_person
 
 

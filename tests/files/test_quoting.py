@@ -52,6 +52,10 @@ def test_html_loses_its_markup_and_what_it_hides():
     assert html_to_text(f'{html}<p style="display:none">Hidden</p>') == "A & B C"
 
 
+def test_html_that_never_closes_its_tags_keeps_its_words():
+    assert html_to_text(f"{'<div>' * 400}The torch &amp; stove.") == "The torch & stove."
+
+
 @given(
     st.lists(st.from_regex(r"[A-Z][a-z ]{3,20}[a-z][.?]", fullmatch=True), min_size=1),
     st.sampled_from(HISTORIES),
