@@ -26,6 +26,11 @@ class _Judged(Generic[T]):
     value: T | None = None
     reason: str = ""
 
+    @property
+    def confidence(self) -> float | None:
+        reported = getattr(self.value, "confidence", None)
+        return reported if isinstance(reported, float) else None
+
 
 @dataclass(frozen=True)
 class Consultant:
@@ -76,26 +81,18 @@ class Consultant:
             if (heard := await self._hear(task.job, tier, request)) is None:
                 break
             judged = await self._judge(task, heard)
-            seen = Try(
-                job=task.job.name,
-                tier=tier.name,
-                text=mask_cards(self.message),
-                attempt=attempt,
-                input_tokens=heard.completion.input_tokens,
-                output_tokens=heard.completion.output_tokens,
-                confidence=getattr(judged.value, "confidence", None),
-            )
-            advice = await self._advice(seen) if advised and judged.result == "passed" else None
-            self._note(
+            call = self._call(
                 task.job,
                 tier,
-                **seen.model_dump(exclude={"job", "tier", "text"}),
-                **heard.completion.model_dump(include={"cost", "ms"}),
+                **heard.completion.model_dump(exclude={"text", "ending"}),
+                attempt=attempt,
                 result=judged.result,
                 reason=judged.reason,
                 replayed=heard.replayed,
-                advice=advice,
+                confidence=judged.confidence,
             )
+            advice = await self._advice(call) if advised and judged.result == "passed" else None
+            self.calls.append(call.model_copy(update={"advice": advice}))
             if judged.result == "passed":
                 return judged.value, bool(advice and advice.escalate)
             if judged.result == "unchecked":
@@ -126,10 +123,15 @@ class Consultant:
             return _Judged("passed", value) if objection is None else _Judged("rejected", value, objection)
         return _Judged("unchecked", value, f"the gate did not finish within {seconds:g} s")
 
-    async def _advice(self, seen: Try) -> Advice | None:
-        adviser = self.line.cascade.adviser
-        return await adviser.advise(seen, self.line.meter.database) if adviser else None
+    async def _advice(self, call: ModelCall) -> Advice | None:
+        if (adviser := self.line.cascade.adviser) is None:
+            return None
+        seen = Try(text=mask_cards(self.message), **call.model_dump(include=set(Try.model_fields)))
+        return await adviser.advise(seen, self.line.meter.database)
 
     def _note(self, job: Job, tier: Tier, **details: Any) -> None:
+        self.calls.append(self._call(job, tier, **details))
+
+    def _call(self, job: Job, tier: Tier, **details: Any) -> ModelCall:
         asked = {"job": job.name, "prompt_version": job.version, "tier": tier.name, "model": tier.model}
-        self.calls.append(ModelCall(caller=self.caller, **asked, **details))
+        return ModelCall(caller=self.caller, **asked, **details)

@@ -1,12 +1,16 @@
 """A model behind an HTTP API."""
 
 import os
+import threading
 from dataclasses import dataclass
 
 import anyio
 
 from shortrein.models.job import Completion, Request, RequestError
 from shortrein.models.settings import KEY_VARIABLES, TierSettings
+
+_IMPORTING = threading.Lock()
+"""Packages with circular imports can fail when two threads import them at once."""
 
 
 @dataclass
@@ -29,9 +33,10 @@ class Hosted:
 
     def _warm_up(self) -> None:
         """The SDKs take seconds to import: on the event loop, that would let leases lapse."""
-        from shortrein.models import providers
+        with _IMPORTING:
+            from shortrein.models import providers
 
-        providers.warm_up(self.settings)
+            providers.warm_up(self.settings)
         self._warm = True
 
     def _key(self) -> str:

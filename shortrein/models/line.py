@@ -1,6 +1,5 @@
 """One ticket's line to the tiers: the journal, the recording, retries, and the cap on calls."""
 
-import math
 import random
 import time
 from collections.abc import Callable
@@ -76,7 +75,7 @@ class Line:
             except RequestError as error:
                 if _may_pass(error) or error.trouble == "setup":
                     rest = self.cascade.settings.limits.rest_seconds
-                    tier.rest(max(rest, min(error.retry_after or 0, 3600)), str(error))
+                    tier.went_down(max(rest, min(error.retry_after or 0, 3600)), str(error))
                 raise
 
     def _enough(self, state: RetryCallState) -> bool:
@@ -96,12 +95,14 @@ class Line:
             except RequestError as error:
                 if error.trouble != "schema":
                     raise
+                tier.answered()
         completion = await self._send(tier, request, on_failure, native=False)
         tier.takes_schema = tier.takes_schema or False
         return completion
 
     async def _send(self, tier: Tier, request: Request, on_failure: OnFailure, *, native: bool) -> Completion:
-        if tier.resting:
+        limits = self.cascade.settings.limits
+        if not tier.admits(limits.rest_seconds):
             raise UnavailableError(f"The {tier.name} tier is down.")
         self._count()
         started = time.perf_counter()
@@ -110,7 +111,6 @@ class Line:
         with span(f"chat {model}", job=request.job, tier=tier.name) as current:
             current.set_attributes({f"gen_ai.{name}": value for name, value in asked.items()})
             try:
-                limits = self.cascade.settings.limits
                 completion = await self.meter.send(tier, request, limits, self.ticket_id, native=native)
             except RequestError as error:
                 self.last_error = error
@@ -118,6 +118,7 @@ class Line:
                 raise
             current.set_attribute("gen_ai.usage.input_tokens", completion.input_tokens)
             current.set_attribute("gen_ai.usage.output_tokens", completion.output_tokens)
+        tier.answered()
         return completion
 
     def _count(self) -> None:
@@ -137,6 +138,6 @@ def _error_of(state: RetryCallState) -> RequestError:
 
 
 def _pause(state: RetryCallState) -> float:
-    """As long as the server asked; else a quarter of a second, doubling, with jitter."""
-    backoff = math.ldexp(random.uniform(0.125, 0.25), state.attempt_number)
+    """As long as the server asked; else up to half a second, doubling each time."""
+    backoff = random.uniform(0.125, 0.25) * 2.0**state.attempt_number
     return _error_of(state).retry_after or backoff

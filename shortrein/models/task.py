@@ -41,14 +41,9 @@ class Task(Generic[T]):
             return "The text is longer than models.context.evidence allows."
         quiz = quiz if job.quizzed else None
         paper = quiz.paper(shown, settings.controls) if quiz else None
-        parts = [
-            " ".join(job.prompt.split()),
-            options,
-            quiz and quiz.legend,
-            paper and paper.words,
-            DATA_NOTICE,
-        ]
-        instructions = mask_cards("\n\n".join(part for part in parts if isinstance(part, str) and part))
+        legend, controls = quiz.legend if quiz else "", paper.words if paper else ""
+        parts = [" ".join(job.prompt.split()), options, legend, controls, DATA_NOTICE]
+        instructions = mask_cards("\n\n".join(filter(None, parts)))
         schema = (paper.around(output) if paper else output).model_json_schema()
         if tokens_in(instructions + json.dumps(schema)) > settings.context.instructions:
             return "The instructions are longer than models.context.instructions allows."

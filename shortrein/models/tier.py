@@ -20,7 +20,7 @@ class Tier:
     concurrency: int = 8
     takes_schema: bool | None = None
     """Whether the server enforces a JSON schema; None until it has answered."""
-    _rests_until: float = 0
+    _rests_until: float | None = None
     _slots: RunVar[anyio.Semaphore] = field(default_factory=lambda: RunVar("slots"))
 
     @property
@@ -29,14 +29,19 @@ class Tier:
             self._slots.set(slots := anyio.Semaphore(self.concurrency))
         return slots
 
-    @property
-    def resting(self) -> bool:
-        """A tier that is down is not asked, so that tickets do not queue up behind its timeouts."""
-        return time.monotonic() < self._rests_until
-
-    def rest(self, seconds: float, why: str) -> None:
-        if seconds and not self.resting:
-            log.warning(
-                "The %s tier is left alone for %g s. %s Run `shortrein doctor`.", self.name, seconds, why
-            )
+    def admits(self, seconds: float) -> bool:
+        """A tier that is down gets one request every `seconds`, so that tickets do not queue up behind it."""
+        if self._rests_until is None:
+            return True
+        if time.monotonic() < self._rests_until:
+            return False
         self._rests_until = time.monotonic() + seconds
+        return True
+
+    def went_down(self, seconds: float, why: str) -> None:
+        if seconds and self._rests_until is None:
+            log.warning("Tickets go on without the %s tier. %s Run `shortrein doctor`.", self.name, why)
+        self._rests_until = time.monotonic() + seconds
+
+    def answered(self) -> None:
+        self._rests_until = None

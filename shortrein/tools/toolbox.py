@@ -74,8 +74,9 @@ class Toolbox:
     async def investigate(self, question: str) -> Result[list[Evidence]]:
         """Look into an open question. A model chooses the calls if there is one that can."""
         result = await Search(self.models, self._tools, self.call, question).run() if self.models else None
+        result = result or await self._investigate_locally(question)
         self._fruitless.clear()
-        return result or await self._investigate_locally(question)
+        return result
 
     async def search_again(self) -> None:
         """A model rewords searches that found nothing. What it finds is evidence for the judge alone."""

@@ -1,9 +1,11 @@
 import json
 
+import anyio
 import pytest
 
-from tests.models.asking import RED, ask, cascade_of, story
+from tests.models.asking import RED, ask, ask_async, cascade_of, story
 from tests.models.server import INPUT_TOKENS, OUTPUT_TOKENS, SILENCE, Raw, Said, Status
+from tests.support.waiting import eventually
 
 MODELS = {"openai": "gpt-4o-mini", "anthropic": "claude-haiku-4-5", "google": "gemini-3.5-flash-lite"}
 
@@ -108,6 +110,21 @@ def test_a_tier_that_was_down_is_tried_again_after_its_rest(server):
     cascade = cascade_of(server, limits={"retries": 0, "rest_seconds": 0})
 
     assert [ask(cascade)[0], ask(cascade)[0]] == [None, "red"]
+
+
+@pytest.mark.anyio
+async def test_while_one_ticket_tries_a_tier_that_was_down_the_others_do_not_wait(server):
+    server.in_turn(SILENCE)
+    cascade = cascade_of(server, tier={"timeout_seconds": 600}, limits={"rest_seconds": 600})
+    cascade.tiers[0].went_down(0, "")
+
+    async with anyio.create_task_group() as group:
+        group.start_soon(ask_async, cascade)
+        await eventually(lambda: server.seen)
+        _, calls = await ask_async(cascade)
+        group.cancel_scope.cancel()
+
+    assert (story(calls), len(server.seen)) == ([("weak", "skipped")], 1)
 
 
 def test_a_ticket_waits_only_so_long_for_models(server):

@@ -35,6 +35,17 @@ def test_an_open_question_is_planned_and_judged_on_the_strong_tier_and_worded_on
     ]
 
 
+@pytest.mark.parametrize("model", ["anthropic:claude-haiku-4-5", "google:gemini-3.5-flash-lite"])
+def test_the_other_providers_take_the_same_schemas(server, assisted, model):
+    steps = iter([step("search_policies", question=QUESTION), DONE])
+    server.respond = capable(**{**GOOD, "plan": planning(RESEARCH), "search": lambda seen: next(steps)})
+    tier = {"model": model, "base_url": server.url(model)}
+    desk = stumped(assisted(**{f"models__{t}__{k}": v for t in ("weak", "strong") for k, v in tier.items()}))
+
+    assert attempt_of(desk, desk.ask(QUESTION)).draft.text == REPLY
+    assert [bool(seen.schema) for seen in server.seen] == [True] * 5
+
+
 def test_by_default_a_generated_reply_waits_for_a_person(server, assisted):
     server.respond = capable(**GOOD)
     desk = stumped(assisted())

@@ -48,7 +48,10 @@ def _wants_wording(work: Work, *, judged: bool) -> bool:
 
 def _model_searched(work: Work) -> bool:
     """A template is only as sound as the search behind it."""
-    return any(call.job == SEARCH.name and call.result != "skipped" for call in work.attempt.model_calls)
+    return any(
+        call.job == SEARCH.name and call.result in ("passed", "unchecked")
+        for call in work.attempt.model_calls
+    )
 
 
 def _release(work: Work, verdict: Verdict) -> Verdict:
