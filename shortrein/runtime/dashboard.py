@@ -44,6 +44,7 @@ class Dashboard(Frozen):
     """Of the tickets that wanted an answer, those replied to with no person involved."""
     spot_check_errors: Rate
     unknown: Watch
+    drafts_unchanged: dict[str, Rate]
     confusion: dict[str, dict[str, int]]
     causes: dict[str, int]
     backlog: Backlog
@@ -64,6 +65,7 @@ def dashboard(connection: Connection, settings: ReviewSettings, length: int) -> 
         automation=_pooled([day.automation for day in days]),
         spot_check_errors=_pooled([day.spot_check_errors for day in days]),
         unknown=statistics.unknown_watch(connection),
+        drafts_unchanged=statistics.drafts_unchanged(connection, since),
         confusion=statistics.confusion(connection, since),
         causes=statistics.causes(connection, since),
         backlog=statistics.backlog(connection, settings.hours_allowed),

@@ -12,7 +12,7 @@ from sqlalchemy import BigInteger, ColumnElement, Connection, Label, and_, case,
 from shortrein.core.frozen import Frozen
 from shortrein.core.money import Money
 from shortrein.core.rates import Rate
-from shortrein.core.review import ALARM
+from shortrein.core.review import ALARM, HELD_ANSWER, HELD_QUESTION, SYSTEM
 from shortrein.store.clock import moment, now
 from shortrein.store.reviews import OPEN
 from shortrein.store.schema.oversight import corrections, spot_checks
@@ -88,6 +88,17 @@ def spot_check_errors(connection: Connection, since: float) -> dict[date, Rate]:
     query = counts.where(spot_checks.c.verdict.in_(["right", "wrong"]), spot_checks.c.drawn_at >= since)
     rows = connection.execute(query.group_by(day))
     return {_date(day): Rate(count=wrong, total=total) for day, wrong, total in rows}
+
+
+def drafts_unchanged(connection: Connection, since: float) -> dict[str, Rate]:
+    """For each category: of the drafts that a person decided, those sent as they were."""
+    unchanged = func.count().filter(reviews.c.decision == "approve")
+    query = select(tickets.c.category, unchanged, func.count()).join_from(reviews, tickets)
+    drafts = (reviews.c.cause.in_([HELD_ANSWER, HELD_QUESTION]), reviews.c.opened_at >= since)
+    rows = connection.execute(
+        query.where(*drafts, reviews.c.decided_by != SYSTEM).group_by(tickets.c.category)
+    )
+    return {category: Rate(count=count, total=total) for category, count, total in rows if category}
 
 
 def confusion(connection: Connection, since: float) -> dict[str, dict[str, int]]:

@@ -20,7 +20,7 @@ def drafts_only(category: str | None) -> str:
 
 def turned_on(connection: Connection) -> dict[str, str]:
     """The switches that are on, each with who set it."""
-    return {name: by for name, by in connection.execute(_ON)}  # noqa: C416
+    return dict(connection.execute(_ON).all())
 
 
 def turn(connection: Connection, name: str, on: bool, by: str) -> None:

@@ -8,6 +8,24 @@ from tests.console.cases import RETURN, SENSITIVE, UNKNOWN
 FUZZING = settings(max_examples=12, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
 
 
+def fuzz(operation, real_ids, key):
+    """The statuses of valid and invalid requests, about half of them for something that exists."""
+    cases = st.one_of([operation.as_strategy(generation_mode=mode) for mode in GenerationMode])
+    statuses = set()
+
+    @FUZZING
+    @given(cases, st.none() | st.sampled_from(real_ids))
+    def holds(case, real_id):
+        if real_id and "id" in case.path_parameters:
+            case.path_parameters["id"] = real_id
+        response = case.call(headers=key, timeout=60)
+        assert response.status_code < 500, case.as_curl_command()
+        statuses.add(response.status_code)
+
+    holds()
+    return statuses
+
+
 def test_schemathesis_finds_no_server_error(desk, site):
     tickets = [desk.submit(body) for body in (RETURN, SENSITIVE, UNKNOWN) * 4]
     key = desk.key("admin", "the fuzzer")
@@ -19,18 +37,6 @@ def test_schemathesis_finds_no_server_error(desk, site):
     statuses = set()
 
     for operation in (result.ok() for result in schema.get_all_operations()):
-        cases = st.one_of([operation.as_strategy(generation_mode=mode) for mode in GenerationMode])
-        real = st.none() | st.sampled_from(reviews if "/reviews/" in operation.path else tickets)
-
-        @FUZZING
-        @given(cases, real)
-        def holds(case, real_id):
-            if real_id and "id" in case.path_parameters:
-                case.path_parameters["id"] = real_id
-            response = case.call(headers=key, timeout=60)
-            assert response.status_code < 500, case.as_curl_command()
-            statuses.add(response.status_code)
-
-        holds()
+        statuses |= fuzz(operation, reviews if "/reviews/" in operation.path else tickets, key)
 
     assert {200, 404, 422} <= statuses

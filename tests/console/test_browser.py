@@ -4,12 +4,14 @@ import os
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from shortrein.store import corrections, reviews
+from shortrein.core.ticket import Origin
+from shortrein.store import corrections, outbox, reviews
 from tests.console.cases import (
     CANCEL,
     JACKET,
@@ -21,6 +23,7 @@ from tests.console.cases import (
     refunds,
     returning,
     review_of,
+    sql,
     write,
 )
 from tests.support.programs import require
@@ -238,6 +241,19 @@ def test_an_admin_makes_and_revokes_a_key_and_erases_a_customer(desk, page, open
     assert "F1000103" not in page.goto(f"/console/tickets/{ticket}").text()
     page.goto("/console/audit?check=true")
     expect(page.get_by_role("status")).to_contain_text("The chain is whole")
+
+
+def test_a_failing_delivery_is_shown_and_can_be_retried(desk, page, http):
+    with ThreadPoolExecutor() as pool:  # Playwright's event loop has this thread
+        ticket = pool.submit(desk.submit, STATUS, origin=Origin(source="test", channel="mail")).result()
+    http.get(f"/tickets/{ticket}?wait=50")
+    sql(desk, "UPDATE outbox SET state = 'failed', attempts = 8, problem = '550 No such mailbox'")
+    page.goto("/console/deliveries")
+    expect(page.get_by_text("550 No such mailbox")).to_be_visible()
+
+    click(page, "Retry")
+
+    assert [delivery.state for delivery in read(desk, outbox.for_ticket, ticket)] == ["pending"]
 
 
 def test_the_demo_opens_the_console_signed_in(browser):

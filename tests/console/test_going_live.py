@@ -4,9 +4,11 @@ import anyio
 import pytest
 
 from shortrein import Status
+from shortrein.core.rates import Rate
+from shortrein.core.ticket import Origin
 from shortrein.runtime import acting
 from shortrein.runtime.upkeep import upkeep
-from shortrein.store import corrections, listing, reviews, switches
+from shortrein.store import corrections, listing, outbox, reviews, statistics, switches
 from tests.console.cases import (
     RETURN,
     STATUS,
@@ -35,6 +37,8 @@ def test_a_drafts_only_category_waits_for_a_person_and_the_others_send(desk):
     approved = desk.decide(held.id, "approve")
     assert (approved.status, approved.reply, approved.citations) == (sent.status, sent.reply, sent.citations)
     assert desk.decide(question.id, "approve").status is Status.ASKED
+    desk.decide(desk.ask(STATUS).id, "reply", text="In other words.")
+    assert read(desk, statistics.drafts_unchanged, 0)["order_status"] == Rate(count=1, total=2)
 
 
 def test_a_misspelt_drafts_only_category_stops_the_desk_from_loading(desk_folder, cli, monkeypatch):
@@ -48,14 +52,16 @@ def test_a_misspelt_drafts_only_category_stops_the_desk_from_loading(desk_folder
 @both
 def test_a_pause_holds_actions_and_replies_until_it_ends(desk):
     proposal = desk.ask(RETURN)
+    desk.ask(STATUS, origin=Origin(source="test", channel="mail"))
     write(desk, switches.pause, "lead")
+    assert read(desk, outbox.due, ["mail"]) == []
 
     assert desk.decide(proposal.id, "approve").status is Status.ACTING
     assert (desk.ask(STATUS).reply, refunds(desk)) == (None, [])
 
     write(desk, switches.resume, "lead")
     assert desk.ask(STATUS).status is Status.ANSWERED
-    assert refunds(desk) == ["89.00"]
+    assert (refunds(desk), read(desk, outbox.due, ["mail"])) == (["89.00"], ["mail"])
 
 
 def test_a_pause_during_the_recheck_still_wins(desk, monkeypatch):

@@ -1,11 +1,14 @@
 """The dashboard, the catalogue, the switches and failing deliveries."""
 
+import time
+
 import anyio
 from fastapi import APIRouter, Response
 
 from shortrein.core.text import Text
 from shortrein.runtime import controls
 from shortrein.runtime.controls import SwitchChange
+from shortrein.store import statistics
 from shortrein.web import deliveries, oversight
 from shortrein.web.console.figures import figures
 from shortrein.web.console.visit import SignedIn, go, parsed
@@ -28,7 +31,8 @@ async def catalogue(visit: SignedIn) -> Response:
 @router.get("/controls")
 async def controls_page(visit: SignedIn) -> Response:
     switches = await controls.current(visit.service)
-    return await visit.page("controls.html", switches=switches, settings=visit.service.review)
+    drafts = await visit.service.database.read(statistics.drafts_unchanged, time.time() - 2 * statistics.WEEK)
+    return await visit.page("controls.html", switches=switches, drafts=drafts, settings=visit.service.review)
 
 
 @router.post("/controls")

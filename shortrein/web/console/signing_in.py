@@ -38,9 +38,10 @@ async def sign_in(request: Request, service: TheService) -> Response:
 async def enter(request: Request, service: TheService, token: Text) -> Response:
     """The demo's link. It works only for an account without a password, which only the demo makes."""
     caller = await service.database.read(sessions.holder, token)
-    if caller is None or await service.database.read(accounts.password_hash_of, caller.name):
+    if caller is None:
         return go("/sign-in")
-    return _admit(request, token)
+    password_hash = await service.database.read(accounts.password_hash_of, caller.name)
+    return go("/sign-in") if password_hash else _admit(request, token)
 
 
 @router.post("/sign-out")
