@@ -130,7 +130,7 @@ def backlog(connection: Connection, hours: tuple[float, float]) -> Backlog:
 def backlog_ages(connection: Connection) -> dict[str, int]:
     age = now() - reviews.c.opened_at
     band = case(*((age < limit, name) for name, limit in AGES.items()), else_=OLDEST).label("band")
-    found = {name: n for name, n in connection.execute(select(band, func.count()).where(OPEN).group_by(band))}  # noqa: C416
+    found = dict(connection.execute(select(band, func.count()).where(OPEN).group_by(band)).all())
     return {name: found.get(name, 0) for name in [*AGES, OLDEST]}
 
 

@@ -136,6 +136,7 @@ def test_editing_recomputes_the_amount_and_the_reply(desk, page, opened):
     opened(RETURN)
 
     page.keyboard.press("e")
+    expect(page.locator("#approval button")).to_be_hidden()
     page.get_by_label("Enamel Mug").check()
     page.get_by_label("Payment method").select_option("gift_ada")
     click(page, "Work it out again")
