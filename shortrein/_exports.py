@@ -22,9 +22,10 @@ from shortrein.routing.rules import Rule
 from shortrein.sources.documents import Documents, Passage
 from shortrein.sources.history import EarlierTicket, History
 from shortrein.sources.http.api import Api
+from shortrein.sources.sql.changes import Changes
 from shortrein.sources.sql.schema import Schema
 from shortrein.sources.sql.warehouse import Warehouse
-from shortrein.sources.sql.writer import Changes, Writer
+from shortrein.sources.sql.writer import Writer
 from shortrein.tools.contract import Contract
 from shortrein.tools.tool import Scope, Tool
 from shortrein.tools.toolbox import Toolbox
