@@ -137,7 +137,7 @@ class Wary:
     def __init__(self, obeyed):
         self.obeyed = obeyed
 
-    def advise(self, seen):
+    async def advise(self, seen, database):
         return Advice(rule="wary", risk=1, would=True, escalate=self.obeyed)
 
 
