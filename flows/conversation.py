@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from contracts.categories import Intent, Remark
 from flows import clarifying
 from flows.reading import cues
+from flows.reading.clauses import SURE
 from flows.reading.message import Message, read_message
-from flows.reading.weighing import SURE, Other, is_action, weigh
+from flows.reading.weighing import Other, is_action, weigh
 from flows.reading.wishes import Wish, not_understood, wishes_in
 from flows.rules import RULES
 from shortrein import Case, Escalate, Withdraw

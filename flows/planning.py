@@ -6,6 +6,7 @@ from contracts.actions import Swap
 from contracts.categories import Intent
 from contracts.tasks import AccountTask, OrdersTask, PolicyTask, ResearchTask, StockTask
 from flows.actions.refusals import RULES
+from flows.answers.policy import searches_for
 from flows.brief import Brief
 from shortrein import Subtask
 from workers.account_lookup import account_lookup
@@ -50,7 +51,8 @@ def plan(brief: Brief) -> list[Subtask]:
 
 def _policy_questions(brief: Brief, *, room: bool) -> tuple[str, ...]:
     """The customer's own, then the rule for each action while the plan and the budget have room."""
-    asked = _once(question.text for question in brief.questions if question.intent is Intent.POLICY)
+    texts = [question.text for question in brief.questions if question.intent is Intent.POLICY]
+    asked = _once(search for text in texts for search in searches_for(text))
     rules = _once(RULES[action.kind] for action in brief.actions if brief.cite_rules and room)
     return asked + rules[: max(MOST_SEARCHES - len(asked), 0)]
 

@@ -10,8 +10,6 @@ from flows.brief import Question
 from flows.wording import listed, standing
 from shortrein import Escalate, Statement, say
 
-LONGEST_LEDGER = 4
-
 
 def status(question: Question, order: Order) -> Statement:
     names = listed(list(dict.fromkeys(i.name for i in order.items if i.item_id in question.item_ids)))

@@ -23,7 +23,9 @@ class Typed:
 
 def typed_in(text: str, orders: Sequence[Order]) -> list[Typed]:
     """The customer's own orders that the text names, from left to right."""
-    found = [Typed(order, *m.span()) for order in orders for m in _pattern(order.order_id).finditer(text)]
+    digits = _digits(text)
+    possible = [order for order in orders if _digits(order.order_id) in digits]
+    found = [Typed(order, *m.span()) for order in possible for m in _pattern(order.order_id).finditer(text)]
     for ending in _ENDING.finditer(text):
         if len(fitting := [order for order in orders if order.order_id.endswith(ending[1])]) == 1:
             found.append(Typed(fitting[0], *ending.span(1)))
@@ -42,7 +44,7 @@ def names_a_stranger(text: str, orders: Sequence[Order], shape: re.Pattern[str] 
     text = without_ids(text, orders)
     if shape and re.search(shape.pattern, text, re.IGNORECASE):
         return True
-    lengths = {len(re.sub(r"\D", "", order.order_id)) for order in orders}
+    lengths = {len(_digits(order.order_id)) for order in orders}
     prefixes = {re.split(r"\d", order.order_id)[0].strip("#- ").lower() for order in orders}
     known = {item.item_id for order in orders for item in order.items} | {o.tracking_id for o in orders}
     for label, letters, number in _CANDIDATE.findall(text):
@@ -50,11 +52,15 @@ def names_a_stranger(text: str, orders: Sequence[Order], shape: re.Pattern[str] 
         marked = label or (letters and letters.strip("-").lower() in prefixes)
         if number in known:
             continue
-        if marked and size >= min(4, *lengths, 4):
+        if marked and size >= min([4, *lengths]):
             return True
         if size in lengths and size > BARE_DIGITS and "-" not in number:
             return True
     return False
+
+
+def _digits(text: str) -> str:
+    return "".join(filter(str.isdigit, text))
 
 
 def _pattern(order_id: str) -> re.Pattern[str]:

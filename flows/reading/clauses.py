@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from contracts.categories import Intent, Remark
-from flows.reading.cues import HYPOTHETICAL
+from flows.reading import cues
+from flows.reading.evidence import likeliest
 from shortrein import Part
 
 Classify = Callable[[str], Part]
 
-LIKELY = 0.6
+SURE, LIKELY, PLAUSIBLE = 0.85, 0.6, 0.4
 LONGEST_SPLIT = 8
 
 _OPENER = (
@@ -18,7 +19,7 @@ _OPENER = (
     r"|how"
     r"|has|have|is|was|did|do|does|don'?t|tell|let|give|check|confirm|cancel|return|send|ship|exchange|swap"
     r"|change|switch|update|move|redirect|refund|put|use|charge|pay|keep|keeping|leave|make|add|remove|just"
-    r"|actually|scratch|never|while|for order|on order|as for)\b"
+    r"|delete|actually|scratch|never|while|returning|for order|on order|as for)\b"
 )
 _SEAM = re.compile(
     rf"\s*[;\n]\s*|\s+[-–—]+\s+|—|\.{{3,}}\s*"
@@ -28,6 +29,13 @@ _SEAM = re.compile(
     re.IGNORECASE,
 )
 _OPENS_WITH_CONDITION = re.compile(r"\W*(?:(?:and|but|so|also)\W+)?(?:if|when|once|unless)\b", re.IGNORECASE)
+_HOLLOW = """
+    a about again all and any arrange at be can change check confirm could do fix for get give have help how
+    i is it just kindly know left let list look make me much my now ok on one out over please pls possible
+    remind send so someone sort tell thanks that the them there this to u up update us was what what's which
+    will would you
+"""
+_HOLLOW_WORDS = frozenset(_HOLLOW.split())
 
 
 @dataclass(frozen=True)
@@ -38,24 +46,43 @@ class Clause:
     sentence: str
     """The whole sentence that it stands in."""
 
+    def is_likely(self, *labels: str) -> bool:
+        return self.label in labels and self.confidence >= LIKELY
+
+
+def clause_of(part: Part, sentence: str | None = None) -> Clause:
+    return Clause(part.text, *likeliest(part), sentence or part.text)
+
 
 def clauses_of(parts: Sequence[Part], classify: Classify) -> list[Clause]:
-    return [clause for part in parts for clause in _split(part, classify)]
+    clauses: list[Clause] = []
+    for part in parts:
+        for clause in _split(part, classify) if re.search(r"[^\W\d]|\d{3}", part.text) else ():
+            if clauses and _is_hollow(clause.text):
+                clauses[-1:] = _leaning(clauses[-1], clause, classify)
+            else:
+                clauses.append(clause)
+    return clauses
 
 
 def _split(part: Part, classify: Classify) -> list[Clause]:
-    whole = Clause(part.text, part.best, part.confidence, part.text)
-    pieces = _pieces(part.text)
-    if not 1 < len(pieces) <= LONGEST_SPLIT or (
-        part.best == Intent.POLICY and HYPOTHETICAL.search(part.text)
-    ):
+    whole, pieces = clause_of(part), _pieces(part.text)
+    supposes = whole.label == Intent.POLICY and cues.HYPOTHETICAL.search(part.text)
+    if supposes or not 1 < len(pieces) <= LONGEST_SPLIT:
         return [whole]
-    read = [classify(piece) for piece in pieces]
-    clauses = [Clause(piece.text, piece.best, piece.confidence, part.text) for piece in read]
-    known = {*Intent, *Remark}
-    if part.best in known and not any(c.label in known and c.confidence >= LIKELY for c in clauses):
+    clauses = [clause_of(classify(piece), part.text) for piece in pieces]
+    found = {clause.label for clause in clauses if clause.is_likely(*Intent, *Remark)}
+    if whole.label in {*Intent, *Remark} and not found:
+        return [whole]
+    if whole.is_likely(Intent.POLICY) and not any(_is_request_apart(clause) for clause in clauses):
         return [whole]
     return clauses
+
+
+def _is_request_apart(clause: Clause) -> bool:
+    return (
+        clause.label in set(Intent) - {Intent.POLICY} and clause.confidence >= SURE and cues.asks(clause.text)
+    )
 
 
 def _pieces(sentence: str) -> list[str]:
@@ -69,3 +96,19 @@ def _pieces(sentence: str) -> list[str]:
             pieces.append(piece)
         waiting = not waiting and bool(_OPENS_WITH_CONDITION.match(piece))
     return pieces
+
+
+def _is_hollow(text: str) -> bool:
+    """A request that takes its meaning from what came before: "Could you send it over?"."""
+    return cues.asks(text) and set(re.findall(r"[\w']+", text.lower())) <= _HOLLOW_WORDS
+
+
+def _leaning(before: Clause, hollow: Clause, classify: Classify) -> list[Clause]:
+    if before.is_likely(*Intent) and (cues.asks(before.text) or before.confidence >= SURE):
+        adds_nothing = not hollow.is_likely(*Intent) or not re.match(
+            r"\W*(?:how|what|which)", hollow.text, re.I
+        )
+        return [before, replace(hollow, label="aside", confidence=1) if adds_nothing else hollow]
+    text = f"{before.text} {hollow.text}"
+    joined = clause_of(classify(text), hollow.sentence if hollow.sentence == before.sentence else text)
+    return [joined] if joined.is_likely(*Intent) and before.label != Remark.RETRACTION else [before, hollow]

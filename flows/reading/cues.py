@@ -16,7 +16,7 @@ def pattern(*alternatives: str) -> re.Pattern[str]:
 _ALTER = r"chang\w+|switch\w*|modif\w+|amend\w*|updat\w+|alter|edit|fix|correct\w*|instead|rather"
 VERBS = {
     Intent.CANCEL: pattern(
-        r"canc\w+|call\w* (?:\w+ )?off|void|scrap|kill|nix|annul|stop|undo|withdraw|drop|pull"
+        r"canc\w+|call\w* (?:\w+ )?off|void|scrap|kill|nix|annul|stop|undo|withdraw|drop|pull|rid of"
     ),
     Intent.RETURN: pattern(
         r"re?tu?r?u?n\w*|refund\w*|rma|money back|back (?:it|they) go\w*",
@@ -43,14 +43,33 @@ _NEGATED = re.compile(
     re.IGNORECASE,
 )
 _ASKING = re.compile(
-    r"\?|^\W*(?:(?:and|also|but|so|then|just|now|oh|hi|hey|hello)\W+)*"
-    r"(?:wh?at'?s?|where'?s?|which|how|why|who|can|could|would|do (?:you|u|i)|does|did (?:you|my|it|the)"
-    r"|is|are|has|have (?:you|i)|any (?:chance|news|update|idea)|need|want|tell|give|send|show|list|check|add"
-    r"|remove|delete|update|change|make|put|sign|reset|close|call|email|include)\b"
+    r"\?|^\W*(?:(?:and|also|but|so|then|just|now|oh|hi|hey|hello|yo)\W+)*"
+    r"(?:wh?at'?s?|where'?s?|which(?! (?:means|is|was|i)\b)|how(?! (?:sad|silly|annoying))|why|who|can|could"
+    r"|would"
+    r"|do (?:you|u|i)|does|did (?:you|u|my|it|the|i)|is|are|has|have (?:you|i)"
+    r"|any (?:chance|news|update|idea)"
+    r"|need|want|tell|give|send|show|list|check|add|remove|delete|update|change|make|put|sign|reset|close"
+    r"|call"
+    r"|email|include|cancel|return|exchange|swap|switch|ship|sort|remind|confirm)\b(?!'t)"
     r"|\b(?:please|pls|plz|kindly|wonder\w*|wanna|let me know|tell me|(?:can|could|would|will) (?:you|u)"
-    r"|(?:i|we)(?: \w+)? (?:need|want|wish|require|demand|request)"
-    r"|(?:would|'d|id) (?:\w+ )?(?:like|love|appreciate))\b",
+    r"|(?:i|we)(?: \w+)? (?:(?:need|want|wish) (?:to|you|know)|require|demand|request)"
+    r"|(?:would|id|\w+'d) (?:\w+ )?(?:like|love|appreciate|prefer|obliged|grateful))\b",
     re.IGNORECASE,
+)
+_WANTING = pattern(r"(?<!n't )(?<!dont )(?<!not )(?<!longer )(?:need|want)s?")
+_REPORTED = pattern(r"told|tells|said|says|suggest\w*|reckons|thinks")
+_ABANDONED = pattern(r"(?:was|were) (?:going|about|planning|ready) to|nearly|almost|had (?:asked|wanted)")
+TROUBLE = pattern(
+    r"missing|damaged|broken|smashed|crushed|cracked|lost|empty|wrong|never|declined|rejected|error|password"
+    r"|log ?in",
+    r"(?:not|n't|stopped) (?:\w+ )?(?:work\w*|arriv\w+|receiv\w+|load\w*)|nothing|different|rude|charged"
+    r"|locked",
+)
+"""What turns a remark about something that we do not handle into a complaint."""
+GRIEVANCE = pattern(
+    r"(?:charged|billed) (?:me )?(?:twice|double|two times)|double[- ](?:charg|bill)\w+|overcharg\w+",
+    r"(?:sent|shipped|received|got) (?:me )?(?:the|a) (?:wrong|different) (?:item|product|thing|order)",
+    r"missing from|compensat\w+|formal complaint",
 )
 _HARMLESS_CONDITION = pattern(
     r"if (?:\S+ ){0,3}(?:possible|ok|okay|alright|can|could|would|mind|needed|necessary|any|allowed|so)",
@@ -88,6 +107,19 @@ FOR_ANOTHER = pattern(
 def asks(text: str) -> bool:
     """Whether it has the form of a question or a request, whatever it is about."""
     return bool(_ASKING.search(text))
+
+
+def wants(text: str) -> bool:
+    """Weaker than asking: "I need the number" is a request, "I need every penny" is not."""
+    return bool(_WANTING.search(text))
+
+
+def only_reports(text: str, sentence: str) -> bool:
+    """Whether it tells what somebody else advised, or what the writer once meant to do."""
+    overruled = re.search(r'\b(?:but|though|however)\b|["“]', sentence, re.IGNORECASE)
+    if overruled and _REPORTED.search(text) and not re.search(r"\bplease\b|\?", text, re.IGNORECASE):
+        return True
+    return bool(_ABANDONED.search(text)) and not asks(text)
 
 
 def _affirmed(verb: re.Pattern[str], text: str) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from flows.reading.clauses import Classify, Clause, clauses_of
+from flows.reading.clauses import Classify, Clause, clause_of, clauses_of
 from shortrein import Classification
 
 
@@ -20,7 +20,7 @@ class Message:
 def read_message(routed: Classification, text: str, classify: Classify) -> Message:
     """A model's labels have passed their own gate, and are for whole sentences."""
     body = [part for part in routed.parts if not part.in_subject]
-    subjects = [Clause(p.text, p.best, p.confidence, p.text) for p in routed.parts if p.in_subject]
+    subjects = [clause_of(part) for part in routed.parts if part.in_subject]
     if routed.layer == "model":
         clauses = [Clause(part.text, part.best, 1, part.text) for part in body]
     else:

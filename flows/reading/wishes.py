@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 from contracts.categories import Intent, Remark
 from flows.reading import cues
-from flows.reading.clauses import Clause
+from flows.reading.clauses import LIKELY, SURE, Clause
 from flows.reading.retractions import standing
-from flows.reading.weighing import LIKELY, SURE, Other, Role, is_action, weigh
+from flows.reading.weighing import Other, Role, is_action, weigh
 from shortrein import Escalate
 
 _REPLY = re.compile(r"\s*(?:re|fwd?|aw)\s*:", re.IGNORECASE)
-_PRONOUN = cues.pattern("it|that|this|they|them|those")
+_PRONOUN = cues.pattern(r"that(?= \w+(?: \w+)?\?|\?)|this|they|them|those|(?<!is )it")
 _NUMBER = re.compile(r"\d{6,}")
 
 
@@ -42,7 +42,8 @@ class Wish:
     @property
     def question(self) -> str:
         """Worded to stand alone: "How long does that take?" needs what came before it."""
-        leans = len(self.sentence.split()) < 9 and _PRONOUN.search(self.text)
+        size = len(self.sentence.split())
+        leans = size < 5 or (size < 14 and _PRONOUN.search(self.text))
         return f"{self.before} {self.sentence}".strip() if leans else self.sentence
 
     @property
@@ -115,8 +116,9 @@ def _gathered(clauses: list[Clause], roles: list[Role]) -> list[Wish]:
             tuple(clauses[place].text for place in places) for places in (group, near, far, money)
         )
         intent = Intent(str(roles[group[0]]))
-        sentence = clauses[group[0]].sentence
-        before = next((c.sentence for c in reversed(clauses[: group[0]]) if c.sentence != sentence), "")
+        lead = next((place for place in group if "?" in clauses[place].sentence), group[0])
+        sentence = clauses[lead].sentence
+        before = next((c.sentence for c in reversed(clauses[:lead]) if c.sentence != sentence), "")
         wishes.append(Wish(intent, said, around, elsewhere, settlement, sentence, before))
     return wishes
 
@@ -137,7 +139,7 @@ def _groups(clauses: list[Clause], roles: list[Role]) -> list[list[int]]:
 
 def _apart(intent: Intent, earlier: list[Clause], clause: Clause) -> bool:
     if intent is Intent.POLICY:
-        return clause.sentence != earlier[-1].sentence
+        return clause.sentence != earlier[-1].sentence and all("?" in c.text for c in (clause, *earlier))
     before = {number for other in earlier for number in _NUMBER.findall(other.text)}
     now = set(_NUMBER.findall(clause.text))
     return bool(before and now and not before & now)
