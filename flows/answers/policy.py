@@ -38,7 +38,7 @@ _ABOUT_PERMISSION = pattern(
     r"(?:ha(?:ve|s)|needs?) to (?:be|have)|must",
 )
 _A_SPECIAL_CASE = re.compile(
-    r"\b(?:opened|unopened|used|worn|damaged|broken|faulty|defective|sale|clearance|packaging|tags?|receipt"
+    r"\b(?:opened|unopened|worn|damaged|broken|faulty|defective|sale|clearance|packaging|tags?|receipt"
     r"|in[- ]store|in person|physical|price (?:drop|match)|drops?|partial\w*|part of|quantity|add|remove"
     r"|mean\??$)\b",
     re.IGNORECASE,
@@ -52,7 +52,9 @@ class Need:
 
     @property
     def search(self) -> str:
-        return f"{self.subject.search}: {self.point.search}" if self.subject else self.point.search
+        if self.subject is None or self.point.any_subject:
+            return self.point.search
+        return f"{self.subject.search}: {self.point.search}"
 
 
 def searches_for(question: str) -> list[str]:
@@ -94,13 +96,14 @@ def _meeting(need: Need, passages: Sequence[Passage]) -> tuple[Passage, str] | N
             named = need.subject.named if need.subject else None
             fit = 2 * bool(named.search(passage.section)) + bool(named.search(sentence)) if named else 0
             if fit > best_fit and need.point.answer.match(sentence):
-                best, best_fit = (passage, _with_neighbours(passage.text, parts, place)), fit
+                best, best_fit = (passage, _with_neighbours(passage.text, parts, place, need.point)), fit
     return best
 
 
-def _with_neighbours(text: str, parts: list[str], place: int) -> str:
+def _with_neighbours(text: str, parts: list[str], place: int, point: Point) -> str:
     first = place - 1 if place and _LEANS_BACK.match(parts[place]) else place
-    last = place + 1 if place + 1 < len(parts) and _FOLLOWS_ON.match(parts[place + 1]) else place
+    following = "".join(parts[place + 1 : place + 2])
+    last = place + 1 if _FOLLOWS_ON.match(following) or point.answer.match(following) else place
     start = text.index(parts[first])
     return text[start : text.index(parts[last], start) + len(parts[last])]
 

@@ -41,21 +41,23 @@ _DURATION = r"\d+ (?:\w+ )?(?:hours?|days?|weeks?|months?|years?)"
 SUBJECTS = (
     Subject(
         _all_of(_ALTER, r"address|where (?:it|a|the|my)"),
-        "change the address of an order",
+        "modify the shipping address of a pending order",
         pattern("address"),
     ),
     Subject(
         _all_of(_ALTER, r"payment|card|how i pa|paypal"),
-        "change the payment method of an order",
+        "modify the address or payment method of a pending order",
         pattern("payment"),
     ),
-    Subject(_all_of("cancel"), "cancel an order", pattern(r"cancel\w*")),
+    Subject(_all_of("cancel"), "cancel a pending order", pattern(r"cancel\w*")),
     Subject(
         _all_of(r"exchang|swap|trade|replacement", rf"^(?!.*(?:{_UNSHIPPED}))"),
-        "exchange an item",
+        "exchange a delivered order",
         pattern(r"exchang\w*"),
     ),
-    Subject(_all_of(r"return|sen[dt]\w* (?:\w+ ){0,3}back"), "return an order", pattern(r"return\w*")),
+    Subject(
+        _all_of(r"return|sen[dt]\w* (?:\w+ ){0,3}back"), "return a delivered order", pattern(r"return\w*")
+    ),
     Subject(_all_of(_ALTER), "modify a pending order", pattern(r"modif\w*|chang(?:e|ing)|swap|amend\w*")),
     Subject(
         _all_of(r"ship(?:ping)?\b|deliver(?:y)?\b|postage"),
@@ -70,7 +72,7 @@ REFUND_TIME = Point(
         rf"{_TIME}|when\b(?! (?:i|you|an?|someone) (?:cancel|return|order))|instant|immediate|wait|days"
         rf"|(?:right|straight) away|take|faster|quicker|speed",
     ),
-    "how many days until the refund",
+    "refunded immediately or in business days",
     _all_of("refund", rf"{_DURATION}|immediate"),
     any_subject=True,
 )
@@ -90,7 +92,7 @@ WHEN_POSSIBLE = Point(
         r"|(?:which|what) (?:kinds? of )?orders|any order"
         r"|(?:allow|let|possible|able)\w* .*(?:address|payment)"
     ),
-    "only if the order is pending or delivered",
+    "when you can",
     _all_of(r"pending|delivered|of delivery", r"can|may|must|only"),
 )
 OVERVIEW = _all_of(r"polic|rules|terms|how (?:do|does) .* work")
@@ -120,7 +122,7 @@ POINTS = (
             r"difference(?! between)|costs? (?:more|less)|cheaper|more expensive|pricier|price gap",
             r"exchang|swap|chang|replace|new|modif",
         ),
-        "pay or refund the price difference",
+        "in an exchange, pay or receive a refund of the price difference",
         _all_of("difference"),
         any_subject=True,
     ),

@@ -57,6 +57,8 @@ def resolve(wish: Wish, setting: Setting) -> list[Request] | Ask | Escalate:
         return [
             Request(intent=wish.intent, text=wish.question if wish.intent is Intent.POLICY else wish.text)
         ]
+    if wish.intent is Intent.CHANGE_ADDRESS and _PROFILE.search(wish.text):
+        return Escalate("unknown", "It asks to change the address on the account, not only on an order.")
     plain, subject = _in_plain_words(wish, setting)
     pointing = plain
     if answer := wish.answers.get(clarifying.WHICH_ORDER):
@@ -138,8 +140,6 @@ def _cancels_only_part(wish: Wish, order: Order, setting: Setting) -> bool:
 
 
 def _with_address(request: Request, order: Order, wish: Wish, setting: Setting) -> Request | Escalate:
-    if _PROFILE.search(wish.text):
-        return not_understood("It may ask to change the address on the account, which needs a person.")
     text = wish.answers.get(clarifying.WHICH_ADDRESS, setting.text)
     current = (order.address.address1.lower(), order.address.address2.lower(), order.address.zip)
     found = [

@@ -13,6 +13,7 @@ from shortrein import Escalate
 
 _REPLY = re.compile(r"\s*(?:re|fwd?|aw)\s*:", re.IGNORECASE)
 _PRONOUN = cues.pattern(r"that(?= \w+(?: \w+)?\?|\?)|this|they|them|those|(?<!is )it")
+_CAN_I = cues.pattern(r"too late to|(?:can|could|may) (?:i|we)|still possible")
 _NUMBER = re.compile(r"\d{6,}")
 
 
@@ -76,9 +77,18 @@ def wishes_in(clauses: Sequence[Clause], subject: Clause | None) -> list[Wish] |
     wishes = _gathered(clauses, kept)
     if Remark.SETTLEMENT in kept and _money_is_adrift(clauses, kept):
         return not_understood("It says where money should go, and not what for.")
+    if any(_may_be_meant_in_earnest(wish) for wish in wishes):
+        return not_understood("It may be a question about the rules, or a request to act on an order.")
     if any(w.intent is not Intent.POLICY and cues.FOR_ANOTHER.search(w.text) for w in wishes):
         return Escalate("foreign_order", "It seems to be about somebody else's order or account.")
     return wishes
+
+
+def _may_be_meant_in_earnest(wish: Wish) -> bool:
+    """ "Is it too late to cancel?", beside an order number and with nothing to say that it is only a question."""
+    idle = cues.HYPOTHETICAL.search(wish.scope) or cues.UNDECIDED.search(wish.scope)
+    earnest = _CAN_I.search(wish.text) and cues.plainly_urged(wish.text) and _NUMBER.search(wish.scope)
+    return wish.intent is Intent.POLICY and bool(earnest) and not idle
 
 
 def _given_up(unclear: list[Clause]) -> Escalate:

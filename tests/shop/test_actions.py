@@ -1,23 +1,30 @@
 """Actions are worked out here as a recheck or a reviewer's edit would have them: from data alone."""
 
+from functools import partial
+
 import anyio
 import pytest
 
 from shortrein import Answer, Escalate, Propose
-from shortrein.runtime.recheck import rework
+from shortrein.core.journal import NoJournal
+from shortrein.pipeline.decide import fulfil
+from shortrein.pipeline.work import Work
 
 ADDRESS = {"address1": "9 Invented Way", "city": "Testburg", "state": "VT", "zip": "05001"}
 JACKET_S, JACKET_M, JACKET_L, JACKET_GONE = "5100000011", "5100000012", "5100000013", "5100000014"
 STOVE, BIG_STOVE, TORCH, BRIGHT_TORCH = "5200000011", "5200000012", "5400000011", "5400000012"
 
 
-@pytest.fixture
-def work_out(desk):
-    def run(*actions, sender="ada@example.com"):
-        record = desk.record(desk.ask("How many orders have I placed?", sender).id)
-        return anyio.run(rework, desk.service, record, actions)[1]
+def worked_out(desk, *actions, sender="ada@example.com"):
+    record = desk.record(desk.ask("How many orders have I placed?", sender).id)
+    work = Work(desk.service.loaded, record.ticket, NoJournal())
+    work.attempt.customer = record.attempt.customer
+    return anyio.run(fulfil, work, work.desk.restate(actions))
 
-    return run
+
+@pytest.fixture
+def work_out(shop):
+    return partial(worked_out, shop)
 
 
 def swap(kind, order_id, old, new, **fields):
@@ -95,10 +102,11 @@ def test_a_change_of_items_goes_last_because_it_locks_the_order(work_out):
     assert [proposal.action["kind"] for proposal in verdict.proposals] == ["change_address", "change_items"]
 
 
-def test_a_gift_card_is_not_spent_twice_in_one_ticket(desk, work_out):
+def test_a_gift_card_is_not_spent_twice_in_one_ticket(desk):
     desk.shop("update payment_methods set balance = '70.00' where payment_method_id = 'gift_ada'")
 
-    verdict = work_out(
+    verdict = worked_out(
+        desk,
         {"kind": "change_payment", "order_id": "#F1000101", "payment_method_id": "gift_ada"},
         swap("change_items", "#F1000101", [TORCH], [BRIGHT_TORCH]),
     )
