@@ -35,11 +35,12 @@ _EMPTY = frozenset(_QUESTION_WORDS.split()) | PHRASE_ENDS | DETERMINERS
 _ABOUT_PERMISSION = pattern(
     r"can|can'?t|could|may|possible|able|allow\w*|let|permit\w*|eligible|late|until|status|stage|state|point"
     r"|only",
-    r"(?:ha(?:ve|s)|needs?) to (?:be|have)|must",
+    r"(?:ha(?:ve|s)|needs?) to (?:be|have)|must|cut-?off|wait for|how long do",
 )
 _A_SPECIAL_CASE = re.compile(
     r"\b(?:opened|unopened|worn|damaged|broken|faulty|defective|sale|clearance|packaging|tags?|receipt"
-    r"|in[- ]store|in person|physical|price (?:drop|match)|drops?|partial\w*|part of|quantity|add|remove"
+    r"|in[- ]store|after \d+|cash|in person|physical|price (?:drop|match)|drops?|partial\w*|part of|quantity"
+    r"|add|remove"
     r"|mean\??$)\b",
     re.IGNORECASE,
 )
@@ -52,7 +53,7 @@ class Need:
 
     @property
     def search(self) -> str:
-        if self.subject is None or self.point.any_subject:
+        if self.subject is None:
             return self.point.search
         return f"{self.subject.search}: {self.point.search}"
 

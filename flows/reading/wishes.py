@@ -85,7 +85,7 @@ def wishes_in(clauses: Sequence[Clause], subject: Clause | None) -> list[Wish] |
 
 
 def _may_be_meant_in_earnest(wish: Wish) -> bool:
-    """ "Is it too late to cancel?", beside an order number and with nothing to say that it is only a question."""
+    """An order number beside "Is it too late to cancel?", and nothing to say that it is idle."""
     idle = cues.HYPOTHETICAL.search(wish.scope) or cues.UNDECIDED.search(wish.scope)
     earnest = _CAN_I.search(wish.text) and cues.plainly_urged(wish.text) and _NUMBER.search(wish.scope)
     return wish.intent is Intent.POLICY and bool(earnest) and not idle
