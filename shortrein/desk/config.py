@@ -23,7 +23,6 @@ ENGINE_NAMES = (
     "budget",
     "channels",
     "code",
-    "console",
     "database_url",
     "deploy",
     "format",
