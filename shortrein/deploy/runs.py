@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 
 import anyio
+from prefect import get_client
 from prefect.artifacts import acreate_table_artifact
 from prefect.context import FlowRunContext
 
@@ -77,5 +78,6 @@ async def deployed_version() -> str | None:
     context = FlowRunContext.get()
     if context and context.flow_run and context.flow_run.deployment_id:
         with server_optional():
-            return (await context.client.read_deployment(context.flow_run.deployment_id)).version
+            async with get_client() as client:
+                return (await client.read_deployment(context.flow_run.deployment_id)).version
     return None

@@ -1,8 +1,9 @@
 """The drain loop: claim tickets, work on them side by side, commit what is finished."""
 
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager, suppress
+from typing import Any
 
 import anyio
 
@@ -133,7 +134,7 @@ class Runner:
 
 @asynccontextmanager
 async def running(
-    service: Service, *also: Callable[[Service], Awaitable[None]], deciding: bool = True
+    service: Service, *also: Callable[[Service], Coroutine[Any, Any, None]], deciding: bool = True
 ) -> AsyncIterator[Runner]:
     """For as long as the block lasts, drain the queue, deliver the outbox and run the loops in `also`.
 

@@ -112,7 +112,7 @@ def _copy(table: Table, source: Connection, target: Connection) -> None:
     plain = sa.table(table.name, *(sa.column(c.name, None if c.name in as_text else c.type) for c in table.c))
     rows = source.execute(read.order_by(*table.primary_key).execution_options(yield_per=_PAGE_ROWS))
     for page in rows.mappings().partitions():
-        target.execute(sa.insert(plain), page)
+        target.execute(sa.insert(plain), [dict(row) for row in page])
 
 
 def _continue_sequences(connection: Connection) -> None:

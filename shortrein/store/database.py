@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import anyio
@@ -107,7 +106,7 @@ class Database:
         """Write one item, in one transaction with those of whoever else is waiting on `change_many`."""
         groups = self._on_loop().groups
         if change_many not in groups:
-            groups[change_many] = Group(partial(self.write, change_many))
+            groups[change_many] = Group[Item, T](lambda items: self.write(change_many, items))
         result: T = await groups[change_many].add(item)
         return result
 

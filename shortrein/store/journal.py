@@ -17,7 +17,7 @@ from shortrein.store.queue import Lease, LeaseLostError
 from shortrein.store.schema.tickets import journal
 from shortrein.store.statements import insert_new
 
-Entry = tuple[Lease, dict[str, JsonValue]]
+Entry = tuple[Lease, dict[str, object]]
 
 _OUTLAST_A_RESTART = AsyncRetrying(
     retry=retry_if_exception_type(UnavailableError),
