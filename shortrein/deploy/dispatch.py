@@ -13,6 +13,7 @@ from shortrein.deploy.settings import DeploySettings
 from shortrein.runtime.service import Service
 from shortrein.store import backlog
 
+_PATIENCE_SECONDS = 60
 _UNFINISHED = filters.FlowRunFilter(
     state=filters.FlowRunFilterState(
         type=filters.FlowRunFilterStateType(any_=[StateType.SCHEDULED, StateType.PENDING, StateType.RUNNING])
@@ -26,17 +27,19 @@ async def dispatch(service: Service) -> None:
     async with get_client() as client:
         while True:
             with suppress(UnavailableError):
-                if waiting := await service.database.read(backlog.unclaimed, settings.runners):
-                    with server_optional():
-                        await _start_runs(client, settings, waiting)
+                if await service.database.read(backlog.unclaimed, 1):
+                    with server_optional(_PATIENCE_SECONDS):
+                        await _start_runs(client, service, settings)
             await anyio.sleep(2 * service.settings.poll_seconds)
 
 
-async def _start_runs(client: PrefectClient, settings: DeploySettings, waiting: list[str]) -> None:
+async def _start_runs(client: PrefectClient, service: Service, settings: DeploySettings) -> None:
     deployment = await client.read_deployment_by_name(f"ticket/{settings.name_of('ticket')}")
     ours = filters.DeploymentFilter(id=filters.DeploymentFilterId(any_=[deployment.id]))
     runs = await client.read_flow_runs(deployment_filter=ours, flow_run_filter=_UNFINISHED)
     started = {run.parameters.get("ticket_id") for run in runs}
+    # Read after the runs, or a ticket whose run has just ended would get another.
+    waiting = await service.database.read(backlog.unclaimed, settings.runners)
     room = max(settings.runners - len(runs), 0)
     for ticket_id in [ticket_id for ticket_id in waiting if ticket_id not in started][:room]:
         await client.create_flow_run_from_deployment(

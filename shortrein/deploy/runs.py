@@ -17,8 +17,6 @@ from shortrein.runtime.service import Service
 from shortrein.telemetry.logs import log, log_failure, log_to_stderr
 from shortrein.telemetry.spans import flush_spans
 
-_PATIENCE_SECONDS = 10
-
 
 class FailedError(Exception):
     """Stands in for an exception whose message may quote a customer."""
@@ -58,10 +56,10 @@ def sigterm_deferred() -> Iterator[anyio.Event]:
 
 
 @contextmanager
-def server_optional() -> Iterator[None]:
+def server_optional(seconds: float = 10) -> Iterator[None]:
     """For calls to the Prefect server that the work can do without."""
     try:
-        with anyio.fail_after(_PATIENCE_SECONDS):
+        with anyio.fail_after(seconds):
             yield
     except Exception as error:
         log.warning("The Prefect server did not answer (%s). Work goes on.", type(error).__name__)
