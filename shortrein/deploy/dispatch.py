@@ -1,11 +1,12 @@
 """With `[deploy] mode = "ticket"`: starts a `ticket` flow run for each ticket that is waiting."""
 
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 import anyio
 from prefect import get_client
 from prefect.client.orchestration import PrefectClient
-from prefect.client.schemas import StateType, filters
+from prefect.client.schemas import FlowRun, StateType, filters
 
 from shortrein.core.errors import UnavailableError
 from shortrein.deploy.runs import server_optional
@@ -14,6 +15,7 @@ from shortrein.runtime.service import Service
 from shortrein.store import backlog
 
 _PATIENCE_SECONDS = 60
+_LONGEST_START = timedelta(minutes=10)
 _UNFINISHED = filters.FlowRunFilter(
     state=filters.FlowRunFilterState(
         type=filters.FlowRunFilterStateType(any_=[StateType.SCHEDULED, StateType.PENDING, StateType.RUNNING])
@@ -36,7 +38,8 @@ async def dispatch(service: Service) -> None:
 async def _start_runs(client: PrefectClient, service: Service, settings: DeploySettings) -> None:
     deployment = await client.read_deployment_by_name(f"ticket/{settings.name_of('ticket')}")
     ours = filters.DeploymentFilter(id=filters.DeploymentFilterId(any_=[deployment.id]))
-    runs = await client.read_flow_runs(deployment_filter=ours, flow_run_filter=_UNFINISHED)
+    unfinished = await client.read_flow_runs(deployment_filter=ours, flow_run_filter=_UNFINISHED)
+    runs = [run for run in unfinished if not _never_started(run)]
     started = {run.parameters.get("ticket_id") for run in runs}
     # Read after the runs, or a ticket whose run has just ended would get another.
     waiting = await service.database.read(backlog.unclaimed, settings.runners)
@@ -45,3 +48,9 @@ async def _start_runs(client: PrefectClient, service: Service, settings: DeployS
         await client.create_flow_run_from_deployment(
             deployment.id, name=ticket_id, parameters={"ticket_id": ticket_id}
         )
+
+
+def _never_started(run: FlowRun) -> bool:
+    """Its worker died while starting it. With no first heartbeat, the automation will never notice."""
+    state = run.state
+    return state is not None and state.is_pending() and datetime.now(UTC) - state.timestamp > _LONGEST_START

@@ -13,7 +13,7 @@ HEARTBEAT_SECONDS = 30
 """The shortest interval that Prefect allows."""
 
 TAG = "shortrein"
-_ALIVE = ("Pending", "Running", "heartbeat")
+_ALIVE = ("Running", "heartbeat")
 _ENDED = ("Completed", "Failed", "Cancelled", "Crashed", "TimedOut")
 
 
