@@ -14,10 +14,10 @@ from shortrein.core.result import Result
 from shortrein.core.ticket import Ticket
 from shortrein.core.verdict import Verdict
 from shortrein.desk.assistance import Assistance
+from shortrein.files.quoting import new_text
 from shortrein.models.job import Job
 from shortrein.models.jobs import TICKET_JOBS
 from shortrein.models.quiz import Quiz
-from shortrein.routing.reading import new_text
 from shortrein.routing.router import Router
 from shortrein.routing.rules import Rule
 from shortrein.tools.tool import Tool

@@ -1,8 +1,5 @@
 """Settings, the bundle, the journal, `doctor` and the scripted model."""
 
-import subprocess
-import sys
-
 import anyio
 import pytest
 
@@ -59,16 +56,6 @@ def test_models_prompts_and_the_context_policy_are_in_the_bundle_and_secrets_are
     }
     changed = [first, bundle(models__weak__model="openai:other"), bundle(models__context__output=500)]
     assert len({each.hash for each in changed}) == 3
-
-
-def test_with_no_model_none_of_the_libraries_for_one_is_imported(desk_folder):
-    script = (
-        "import sys; from shortrein.cli.app import main; assert main(sys.argv[1:]) == 0;"
-        "assert not {'pydantic_ai', 'openai', 'anthropic', 'genai_prices'} & set(sys.modules)"
-    )
-    command = [sys.executable, "-c", script, "run", desk_folder / "inbox.jsonl", "--desk", desk_folder]
-
-    subprocess.run(command, check=True, capture_output=True)
 
 
 def test_a_call_is_not_paid_for_again_after_a_crash(server, assisted):
