@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +14,7 @@ from catalog.get_order import GetOrder
 from shortrein import Frozen
 from shortrein.desk.bundle import bundle_of
 from shortrein.desk.code import _code_hashes
+from shortrein.desk.record import unversioned_changes
 from shortrein.desk.scaffold import scaffold
 
 
@@ -63,6 +65,14 @@ def test_code_counts_by_what_the_entry_point_imports(tmp_path):
 def test_the_order_of_the_tools_is_part_of_the_catalogue(service):
     desk = service.loaded.desk
     assert bundle_of(desk).catalog_hash != bundle_of(replace(desk, tools=desk.tools[::-1])).catalog_hash
+
+
+def test_the_shops_tools_promise_what_their_versions_promised(service):
+    """After raising a tool's version, put its new `entry()` in contracts.json."""
+    published = json.loads(Path(__file__).with_name("contracts.json").read_text(encoding="utf-8"))
+    current = service.loaded.bundle.catalog
+    assert unversioned_changes(published, current) == []
+    assert [tool["contract"] for tool in published] == [tool["contract"] for tool in current]
 
 
 def test_one_word_of_a_description_fails_the_check_until_it_is_recorded(bundle, monkeypatch):
