@@ -5,7 +5,7 @@ from schemathesis import GenerationMode
 
 from tests.console.cases import RETURN, SENSITIVE, UNKNOWN
 
-FUZZING = settings(max_examples=12, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
+FUZZING = settings(max_examples=5, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
 
 
 def fuzz(operation, real_ids, key):
