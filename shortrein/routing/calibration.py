@@ -10,10 +10,12 @@ from shortrein.routing.terms import Indices
 
 ENOUGH_UNKNOWN = 20
 """With fewer out-of-scope examples than this, left-out labels stand in for them."""
+_LEAST_SPREAD = (2, 0.15, 0.15, 0.15, 0.15)
+"""For each signal. Very uniform examples must not make a small difference look large."""
 
 
-def sharpen(scores: Scores, labels: Indices) -> tuple[float, float]:
-    """The factor that best turns scores into a softmax, and the log loss that is left."""
+def sharpen(scores: Scores, labels: Indices) -> float:
+    """The factor that best turns scores into a softmax. A trace of doubt keeps it finite."""
     values = scores.values.astype(np.float64)
     doubt = 1 / (len(labels) + 2)
 
@@ -22,13 +24,13 @@ def sharpen(scores: Scores, labels: Indices) -> tuple[float, float]:
         return float(-(1 - doubt) * logs[np.arange(len(labels)), labels].mean() - doubt * logs.mean())
 
     found = minimize_scalar(loss, bounds=(1, 40), method="bounded", options={"xatol": 0.01})
-    return float(found.x), float(found.fun)
+    return float(found.x)
 
 
 def fit_gate(fit: Fit, labels: Indices, known: int, unknown_share: float) -> Gate:
     inside, outside = np.flatnonzero(labels < known), np.flatnonzero(labels == known)
     scores = fit.unseen[inside]
-    sharpness, _ = sharpen(Scores(scores.values[:, :known], scores.nearest), labels[inside])
+    sharpness = sharpen(Scores(scores.values[:, :known], scores.nearest), labels[inside])
     signals = signals_of(scores, known, sharpness)
     hits = scores.values[:, :known].argmax(axis=1) == labels[inside]
     right = _logistic(signals[hits], signals[~hits], trust_first=True)
@@ -44,21 +46,22 @@ def fit_gate(fit: Fit, labels: Indices, known: int, unknown_share: float) -> Gat
 
 
 def _logistic(yes: Floats, no: Floats, *, trust_first: bool = False) -> Logistic:
-    """With Platt's soft targets and a ridge, so that a handful of examples gives no certainty.
+    """With a ridge, so that a handful of examples gives no certainty.
 
     With `trust_first`, the first signal is already log odds, and the fit only corrects it.
     """
     signals = np.vstack([yes, no])
-    targets = np.repeat([(len(yes) + 1) / (len(yes) + 2), 1 / (len(no) + 2)], [len(yes), len(no)])
-    mean, spread = signals.mean(axis=0), np.maximum(signals.std(axis=0), 1e-3)
+    targets = np.repeat([1, 0], [len(yes), len(no)])
+    mean, spread = signals.mean(axis=0), np.maximum(signals.std(axis=0), _LEAST_SPREAD)
     rows = np.hstack([(signals - mean) / spread, np.ones((len(signals), 1))])
     prior = np.eye(signals.shape[1])[0] * trust_first
     offset = signals @ prior
+    ridge = 2 if trust_first else 0.2
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         logits = rows @ weights + offset
-        value = (np.logaddexp(0, logits) - targets * logits).sum() + 0.25 * weights @ weights
-        return value, rows.T @ (expit(logits) - targets) + 0.5 * weights
+        value = (np.logaddexp(0, logits) - targets * logits).sum() + ridge / 2 * weights @ weights
+        return value, rows.T @ (expit(logits) - targets) + ridge * weights
 
     fitted = minimize(loss, np.zeros(rows.shape[1]), jac=True, method="L-BFGS-B").x
     weights = fitted[:-1] / spread

@@ -15,7 +15,7 @@ from shortrein.models.encoder import Encoder, Vector
 from shortrein.routing.features import Recipe, Space
 from shortrein.routing.gate import Floats, Gate
 from shortrein.routing.head import Scores
-from shortrein.routing.reading import essence, masked, sentences
+from shortrein.routing.reading import masked, telling_sentences
 from shortrein.routing.terms import Indices, TermIndex
 
 
@@ -94,9 +94,9 @@ class Classifier:
         return self._prediction(self.odds_of_message(body))
 
     def odds_of_message(self, body: str) -> Floats:
-        text = essence(body)
-        pieces = sentences(text) if len(text) > self.header.usual_length else []
-        if len(pieces) < 2:
+        pieces = telling_sentences(body)
+        text = " ".join(pieces)
+        if len(pieces) == 1 or len(text) <= self.header.usual_length:
             return self._odds(text)
         # Each label has its strongest passage. At most one label is right, so two strong ones cancel.
         strongest = np.max([self._odds(piece)[:-1] for piece in dict.fromkeys([text, *pieces])], axis=0)

@@ -56,10 +56,12 @@ class HeldOut:
     def outside(self) -> NDArray[np.bool_]:
         return np.asarray(self.truth == len(self.labels))
 
-    @property
+    @cached_property
     def belief(self) -> Floats:
         """The probability given to each case's own label."""
         return self.odds[np.arange(len(self.cases)), self.truth]
 
     def record(self) -> Record:
-        return Record(np.array([case.key for case in self.cases], dtype=np.uint64), self.belief > 0.5)
+        return Record(
+            np.array([case.key for case in self.cases], dtype=np.uint64), self.belief.astype(np.float32)
+        )

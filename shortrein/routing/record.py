@@ -1,4 +1,4 @@
-"""Which held-out cases a router got right, kept by hash so that its successor can be compared with it."""
+"""How a router did on each held-out case, kept by hash so that its successor can be compared with it."""
 
 import math
 from dataclasses import dataclass
@@ -9,27 +9,29 @@ from numpy.typing import NDArray
 
 from shortrein.core.rates import Rate
 
+_REAL_CHANGE = 0.2
+"""Any retraining nudges borderline cases over the line. Those are neither lost nor gained."""
+
 
 @dataclass(frozen=True)
 class Record:
     cases: NDArray[np.uint64]
     """A hash of each text with its label."""
-    passed: NDArray[np.bool_]
-    """Whether the right label had more than half of the probability."""
+    belief: NDArray[np.float32]
+    """The probability given to that label. Over one half counts as right."""
 
     def shortfall(self, earlier: Self) -> str | None:
-        """How this does worse than `earlier`, if by more than one standard error."""
+        """How this does worse than `earlier`, if by more than chance."""
         shared, here, there = np.intersect1d(self.cases, earlier.cases, return_indices=True)
-        now, before = self.passed[here], earlier.passed[there]
-        lost, gained = int((before & ~now).sum()), int((now & ~before).sum())
-        if lost - gained > math.sqrt(lost + gained):
+        now, before = self.belief[here], earlier.belief[there]
+        changes = (now - before)[(now > 0.5) != (before > 0.5)]
+        lost, gained = int((changes < -_REAL_CHANGE).sum()), int((changes > _REAL_CHANGE).sum())
+        if lost - gained > 1.645 * math.sqrt(lost + gained):
             return f"of {len(shared)} held-out cases that both have, it loses {lost} and gains {gained}"
         if len(shared) >= len(earlier.cases) / 2:
             return None
         # Most of the examples were replaced or relabelled, so each router is judged on its own cases.
-        spread = math.sqrt(sum(passed.var() / len(passed) for passed in (self.passed, earlier.passed)))
-        if earlier.passed.mean() - self.passed.mean() > spread:
-            return (
-                f"it is right on {Rate.of(self.passed)} of its held-out cases, not {Rate.of(earlier.passed)}"
-            )
+        new, old = Rate.of(self.belief > 0.5), Rate.of(earlier.belief > 0.5)
+        if new.upper_bound() < old.lower_bound():
+            return f"it is right on {new} of its held-out cases, and the old one on {old}"
         return None

@@ -16,7 +16,7 @@ from shortrein.routing.threshold import Point
 
 THRESHOLDS = (0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99)
 FEW_EXAMPLES = 10
-_SURE = 0.8
+_SURE = 0.6
 
 
 class Pair(Frozen):
@@ -121,7 +121,7 @@ def _suspects(cases: HeldOut) -> list[Suspect]:
             looks_like=names[guesses[at]],
             confidence=sureness[at],
         )
-        for at in sorted(doubted, key=lambda at: -sureness[at])
+        for at in sorted(doubted, key=lambda at: cases.belief[at] - sureness[at])
     ]
 
 

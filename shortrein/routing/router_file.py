@@ -82,5 +82,5 @@ class RouterFile:
             raise InputError(
                 f"{path} has format {found}; this release reads {FORMAT}. Upgrade shortrein, or retrain."
             )
-        header, record = Header(**about.pop("header")), Record(arrays["cases"], arrays["passed"])
+        header, record = Header(**about.pop("header")), Record(arrays["cases"], arrays["belief"])
         return cls(header, Weights.of(arrays), record, Provenance(**about))

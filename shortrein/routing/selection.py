@@ -9,6 +9,7 @@ from shortrein.core.rates import Rate
 from shortrein.models.encoder import Vector
 from shortrein.routing.calibration import sharpen
 from shortrein.routing.features import Recipe, Space, likeness_among
+from shortrein.routing.gate import softmax
 from shortrein.routing.head import fit
 from shortrein.routing.terms import Indices, TermIndex
 
@@ -26,7 +27,8 @@ RECIPES = (
 class Tried(Frozen):
     recipe: Recipe
     accuracy: Rate
-    log_loss: float
+    loss: float
+    """The Brier score: the mean squared error of its probabilities."""
 
 
 def bounds_of(labels: Indices) -> Indices:
@@ -42,12 +44,15 @@ def sample(labels: Indices, limit: int) -> Indices:
 
 
 def try_recipes(texts: Sequence[str], embeddings: Vector, labels: Indices) -> list[Tried]:
-    """Best first, by log loss: it tells close recipes apart with fewer examples than accuracy does."""
+    """Best first, by loss: it tells close recipes apart with fewer examples than accuracy does."""
     meaning, wording = likeness_among(texts, Space.of(embeddings), TermIndex.of(texts), slice(None))
-    tried = []
-    for recipe in RECIPES:
-        if embeddings.size or recipe.features == "words":
-            scores = fit(recipe.kernel(meaning, wording), bounds_of(labels), recipe.ridge).unseen
-            accuracy = Rate(count=int((scores.values.argmax(axis=1) == labels).sum()), total=len(labels))
-            tried.append(Tried(recipe=recipe, accuracy=accuracy, log_loss=sharpen(scores, labels)[1]))
-    return sorted(tried, key=lambda trial: trial.log_loss)
+    usable = [recipe for recipe in RECIPES if embeddings.size or recipe.features == "words"]
+    return sorted((_try(recipe, meaning, wording, labels) for recipe in usable), key=lambda tried: tried.loss)
+
+
+def _try(recipe: Recipe, meaning: Vector, wording: Vector, labels: Indices) -> Tried:
+    scores = fit(recipe.kernel(meaning, wording), bounds_of(labels), recipe.ridge).unseen
+    errors = softmax(sharpen(scores, labels) * scores.values.astype(np.float64))
+    errors[np.arange(len(labels)), labels] -= 1
+    accuracy = Rate.of(scores.values.argmax(axis=1) == labels)
+    return Tried(recipe=recipe, accuracy=accuracy, loss=(errors**2).sum() / len(labels))

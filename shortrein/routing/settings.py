@@ -17,5 +17,5 @@ class RoutingSettings(Aim):
     examples: str = "examples.csv"
     calibration: str | None = None
     encoder: str = DEFAULT_ENCODER
-    threshold: float | None = Field(default=0.6, ge=0, le=1)
+    threshold: float | None = Field(default=None, ge=0, le=1)
     """Overrides the threshold that the error budget gives."""

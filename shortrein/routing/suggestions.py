@@ -14,7 +14,7 @@ from shortrein.routing.terms import TermIndex, words_of
 MOST_TEXTS = 2_000
 SMALLEST = 3
 _LONGEST = 1_000
-_ALIKE_IN_MEANING, _ALIKE_IN_WORDING = 0.4, 0.12
+_ALIKE_IN_MEANING, _ALIKE_IN_WORDING = 0.3, 0.08
 """The least mean cosine between two groups that are merged."""
 
 

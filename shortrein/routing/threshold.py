@@ -1,6 +1,7 @@
 """The lowest confidence at which routing keeps to an error budget."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +13,8 @@ from shortrein.routing.gate import Floats
 
 FLOOR = 0.5
 """Whatever the budget, a route that is more likely wrong than right is not taken."""
+UNCERTIFIED_FLOOR = 0.75
+"""A few cases may show no mistake by luck."""
 
 
 class Point(Frozen):
@@ -58,23 +61,22 @@ class Trials:
         return good + bad, bad / (good + bad) if bad else 0, worst / (good + worst)
 
     def _rate(self, hits: NDArray[np.bool_], among: NDArray[np.bool_]) -> Rate:
-        return Rate(count=round((hits & among).sum() * self.copies), total=round(among.sum() * self.copies))
-
-    def candidates(self) -> list[float]:
-        """Ascending. A threshold is only worth trying just above a mistake."""
-        mistakes = np.unique(self.confidence[~self.right & (self.confidence >= FLOOR)])
-        return [FLOOR, *np.nextafter(mistakes, 2).tolist()]
+        return Rate(
+            count=round(np.count_nonzero(hits & among) * self.copies),
+            total=round(np.count_nonzero(among) * self.copies),
+        )
 
     def certified(self, budget: float) -> Point | None:
-        return next((point for point in map(self.at, self.candidates()) if point.bound <= budget), None)
+        return next((point for point in self._points(FLOOR) if point.bound <= budget), None)
 
     def likeliest(self, budget: float) -> Point:
-        """For when nothing can be certified: both the error seen and the error expected are in budget."""
-        sure = np.sort(self.confidence)[::-1]
-        in_budget = sure[np.cumsum(1 - sure) <= budget * np.arange(1, len(sure) + 1)]
-        lowest = max(FLOOR, float(in_budget.min(initial=1 - budget)))
-        thresholds = [lowest, *(threshold for threshold in self.candidates() if threshold > lowest)]
-        return next(point for point in map(self.at, thresholds) if point.error <= budget)
+        """For when nothing can be certified: the error seen is in budget, though its bound is not."""
+        return next(point for point in self._points(UNCERTIFIED_FLOOR) if point.error <= budget)
+
+    def _points(self, floor: float) -> Iterator[Point]:
+        """By rising threshold. One is only worth trying just above a mistake."""
+        mistakes = np.unique(self.confidence[~self.right & (self.confidence >= floor)])
+        return map(self.at, [floor, *np.nextafter(mistakes, 2).tolist()])
 
     def needed(self, budget: float) -> int | None:
         """About how many cases like these would certify the budget. None if no likely number would."""

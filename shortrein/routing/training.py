@@ -18,7 +18,7 @@ from shortrein.routing.record import Record
 from shortrein.routing.report import Report, report_on
 from shortrein.routing.settings import Aim
 
-LEAST_UNKNOWN_SHARE = 0.01
+LEAST_UNKNOWN_SHARE = 0.03
 """What the gate expects of traffic when the examples show less and no share is stated."""
 MOST_LABELS = 2_000
 

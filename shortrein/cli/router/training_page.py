@@ -83,8 +83,10 @@ def _charts(found: routing.Report) -> list[Markup]:
 
 
 def _tried(found: routing.Report) -> Table:
-    rows = [[trial.recipe, trial.accuracy, f"{trial.log_loss:.3f}"] for trial in found.tried]
-    return Table("Features and heads, cross-validated; the first is used", ["", "accuracy", "log loss"], rows)
+    rows = [[trial.recipe, trial.accuracy, f"{trial.loss:.3f}"] for trial in found.tried]
+    return Table(
+        "Features and heads, cross-validated; the first is used", ["", "accuracy", "Brier score"], rows
+    )
 
 
 def _curve(found: routing.Report) -> Table:

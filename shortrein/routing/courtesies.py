@@ -1,0 +1,66 @@
+"""Greetings, sign-offs and the like, in English. When in doubt, words are kept."""
+
+import re
+
+_HELLO = r"(?:hi|hiya|hello|hey|dear|greetings|good (?:morning|afternoon|evening|day)|to whom it may concern)"
+_READER = (
+    r"(?:there|all|again|folks|guys|sirs?(?: or |/)madam|sirs?|madam|customer|support|service|care|team)"
+)
+_NAME = r"(?-i:[A-Z])[\w.'-]*"
+_GREETING = re.compile(
+    rf"{_HELLO}(?: {_READER}){{0,3}} ?(?:[,!:.;]+| [-–—])\s+"
+    rf"|{_HELLO}(?: {_NAME}| {_READER}){{0,3}} ?[,!:]*\n"
+    rf"|{_HELLO} {_NAME}(?: {_READER})?, ",
+    re.I,
+)
+_THANKS = r"(?:many |kind )?(?:thanks|thank you)(?: (?:so|very) much| a lot| again)?(?: in advance)?"
+_FAREWELL = (
+    rf"(?:{_THANKS}|(?:thanks (?:and|&) |with )?(?:(?:kind|kindest|best|warm|warmest) )?(?:regards|wishes)"
+    r"|cheers|(?:all the )?best|(?:yours )?(?:sincerely|faithfully|truly)|respectfully|take care)"
+)
+_SIGN_OFF = re.compile(rf"(?:\n|(?<=[.!?]) ){_FAREWELL}[,.!]*(?: {_NAME}){{0,2}}$", re.I | re.M)
+_ADDRESSES_US = re.compile(
+    r"\?|^\W*(?:p\.?p?s|also|please|actually|wait|no)\b|\b(?:i|my|me|it|not|don't|order)\b", re.I
+)
+_DISCLAIMER = re.compile(
+    r"^(?:confidentiality notice|disclaimer:|please consider the environment"
+    r"|this (?:e-?mail|message|communication)\b.{0,120}\b(?:confidential|intended (?:only|solely)))"
+    r".*(?:\n.+)*",
+    re.I | re.M,
+)
+_PLEASANTRY = re.compile(
+    r"(?:(?:i )?(?:hope|trust) (?:you(?:'re| are)(?: all)?(?: doing| keeping)?|(?:all|everything) is"
+    r"|this (?:\w+ )?finds you) well"
+    rf"|{_THANKS}(?: for (?:all )?(?:your|the|any) (?:help|time|assistance))?"
+    r"|(?:(?:i )?hope you(?:'re| are) having|have) an? \w+ (?:day|week|weekend|evening)"
+    r"|(?:i )?look(?:ing)? forward to (?:hearing from you|your reply|your response)(?: soon)?"
+    r"|sorry to (?:bother|trouble) you(?: again)?)\W*",
+    re.I,
+)
+
+
+def is_pleasantry(sentence: str) -> bool:
+    return _PLEASANTRY.fullmatch(sentence) is not None
+
+
+def without_greeting(text: str) -> str:
+    greeting = _GREETING.match(text)
+    return text[greeting.end() :] if greeting else text
+
+
+def without_signature(text: str) -> str:
+    """People write "Thanks," and then go on, so whatever reads as more message is kept."""
+    text = _DISCLAIMER.sub("", text).rstrip() or text
+    sign_off = _SIGN_OFF.search(text)
+    if sign_off is None:
+        return text
+    message, below = text[: sign_off.start()], text[sign_off.end() :].splitlines()
+    resumes = next((place for place, line in enumerate(below) if _is_message(line)), len(below))
+    return "\n".join([message, "", *below[resumes:]])
+
+
+def _is_message(line: str) -> bool:
+    """Names, titles and contact details have few words in lower case."""
+    words = [word for word in line.replace(",", " ").rstrip(".!").split() if word.isalpha()]
+    small = sum(word.islower() for word in words)
+    return bool(_ADDRESSES_US.search(line)) or (len(words) > 1 and small >= len(words) / 2)
