@@ -28,7 +28,7 @@ class Rollback(Frozen):
     min_cases: int = Field(20, ge=1)
     max_flagged: Share
     """The share of answers that the rule wants to escalate."""
-    max_overruled: Share = 0.1
+    max_overruled: Share
     """The share of judged tickets that people overrule."""
 
 

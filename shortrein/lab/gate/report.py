@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from markupsafe import Markup
+
 from shortrein.lab import charts
 from shortrein.lab.evaluation.report import Tally
 from shortrein.lab.gate.checks import Line
@@ -30,13 +32,6 @@ class GateReport(Report):
             ["ok" if line.passed else "FAIL", line.area, line.name, line.found]
             for line in sorted(self.lines, key=lambda line: line.passed)
         ]
-        areas, results = (
-            list(dict.fromkeys(line.area for line in self.lines)),
-            Counter((line.area, line.passed) for line in self.lines),
-        )
-        series = {
-            name: [results[area, ok] for area in areas] for name, ok in (("passed", True), ("failed", False))
-        }
         notes = [f"Changed since the baseline: {', '.join(self.changed)}."] if self.changed else []
         if self.tally:
             notes.append(f"Automated: {self.tally.automated or 'withheld'}. Wrong: {self.tally.wrong}.")
@@ -45,9 +40,15 @@ class GateReport(Report):
             *self._advice(failed),
             passed=self.accepted or not failed,
             tables=[Table("Checks", ["", "Area", "Name", "Found"], rows)],
-            charts=[charts.stacked_bars("Checks by area", areas, series)],
+            charts=[self._chart()],
             notes=notes,
         )
+
+    def _chart(self) -> Markup:
+        areas = list(dict.fromkeys(line.area for line in self.lines))
+        counts = Counter((line.area, line.passed) for line in self.lines)
+        passed, failed = ([counts[area, result] for area in areas] for result in (True, False))
+        return charts.stacked_bars("Checks by area", areas, {"passed": passed, "failed": failed})
 
     def _advice(self, failed: list[Line]) -> tuple[str, str]:
         if self.accepted:

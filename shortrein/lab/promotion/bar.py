@@ -36,8 +36,10 @@ max_random_pass = {bar.random_pass}
 [rollback]
 window = 500
 min_cases = 20
+# The share of answers that the rule wants to escalate. More means that the traffic has changed.
 max_flagged = {max_flagged:.2f}
-max_overruled = 0.1
+# Of the tickets that people judge. Set it a little above the regret of the gate alone in shadow.
+max_overruled = 0.2
 """
 
 

@@ -64,9 +64,10 @@ class Graduation:
     def shadow(self, file: Path | None) -> PromotionReport:
         ledger = self._at("shadow", "audited", "shadow", "observed")
         if ledger.stage == "audited":
-            begun = self._record(ledger := ledger.then("shadow", "Its shadow began."))
+            ledger = ledger.then("shadow", "Its shadow began.")
+            ledger.write(self.config.root)
             if file is None:
-                return begun
+                return self.status()
         pairs = Pairs.read(file, ledger.rule.features, ledger.seen) if file else None
         shadow = Shadow.on_pairs(ledger, pairs) if pairs else Shadow.on_record(ledger, self.config)
         needed, seen = bar.BARS[self._stakes].items, shadow.agreement.total
@@ -95,20 +96,18 @@ class Graduation:
             )
         pairs = Pairs.read(file, ledger.rule.features, ledger.seen)
         escalated = pairs.escalated_by(ledger.rule)
-        *earlier, (checks, by_chance) = (qualify(pairs, escalated, c.promotion) for c in ledger.registrations)
-        passed = all(check.met for check in checks)
-        summary = (
-            f"It {'passed' if passed else 'failed'} its qualification. A random policy passes {by_chance}."
-        )
+        results = [qualify(pairs, escalated, criteria.promotion) for criteria in ledger.registrations]
+        *earlier, latest = results
+        summary = f"It {latest.verdict} its qualification. A random policy passes {latest.by_chance}."
         if earlier:
-            summary += (
-                f" Under the original rule it {'passes' if all(c.met for c in earlier[0][0]) else 'fails'}."
-            )
+            summary += f" Under the original rule it {earlier[0].verdict}."
         return self._record(
-            ledger.then("active" if passed else "registered", summary, items=pairs.hashes),
-            checks=checks,
-            before_amendment=[found for found, _ in earlier],
-            random_pass=by_chance,
+            ledger.then(
+                "active" if latest.verdict == "passes" else "registered", summary, items=pairs.hashes
+            ),
+            checks=latest.checks,
+            before_amendment=[result.checks for result in earlier],
+            random_pass=latest.by_chance,
             aim=Aim.of(pairs.weak, pairs.strong, escalated),
         )
 

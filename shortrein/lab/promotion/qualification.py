@@ -1,6 +1,7 @@
 """A rule against its registered promotion rule, and against chance."""
 
 from collections import Counter
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,8 +15,17 @@ from shortrein.lab.sheet import Flags
 RANDOM_POLICIES = 2000
 
 
-def qualify(pairs: Pairs, escalated: Flags, promotion: Promotion) -> tuple[list[Check], Rate]:
-    """The checks, and how often a random policy that escalates as many would have met them."""
+class Qualification(NamedTuple):
+    checks: list[Check]
+    by_chance: Rate
+    """How often a random policy that escalates as many would have passed."""
+
+    @property
+    def verdict(self) -> Literal["passes", "fails"]:
+        return "passes" if all(check.met for check in self.checks) else "fails"
+
+
+def qualify(pairs: Pairs, escalated: Flags, promotion: Promotion) -> Qualification:
     whole, chosen = (
         Cells.of(pairs.weak, pairs.strong),
         Cells.of(pairs.weak[escalated], pairs.strong[escalated]),
@@ -31,7 +41,7 @@ def qualify(pairs: Pairs, escalated: Flags, promotion: Promotion) -> tuple[list[
         met=by_chance.count <= promotion.max_random_pass * by_chance.total,
         found=str(by_chance),
     )
-    return [size, *_merits(chosen, whole.total, promotion), luck], by_chance
+    return Qualification([size, *_merits(chosen, whole.total, promotion), luck], by_chance)
 
 
 def _merits(chosen: Cells, items: int, promotion: Promotion) -> list[Check]:

@@ -27,13 +27,7 @@ async def reach(loaded: LoadedDesk, cases: Sequence[LabelledTicket], runs: Seque
         if case.expect.facts and case.expect.category not in (None, UNKNOWN, by_id[case.id].outcome.category)
     ]
     by_id |= {run.outcome.id: run for run in await dry_runs(loaded, rerouted)}
-    needs = [
-        _need(case, fact, schemas).model_copy(
-            update={"obstacle": obstacle(fact, case, by_id[case.id], schemas)}
-        )
-        for case in cases
-        for fact in case.expect.facts
-    ]
+    needs = [_need(case, fact, schemas, by_id[case.id]) for case in cases for fact in case.expect.facts]
     return ReachReport(
         pass_mark=settings.pass_mark,
         kinds=_by_kind(needs),
@@ -55,9 +49,10 @@ def static_reach(catalog: Catalog, cases: Sequence[LabelledTicket], pass_mark: f
     return ReachReport(pass_mark=pass_mark, kinds=kinds, missing=missing, crossings=[])
 
 
-def _need(case: LabelledTicket, fact: Fact, schemas: Schemas) -> Need:
+def _need(case: LabelledTicket, fact: Fact, schemas: Schemas, run: Run | None = None) -> Need:
     static = schemas.obstacle(fact.field, case.expect.given) if fact.field else None
-    return Need(ticket=case.id, kind=case.kind, fact=fact, in_schemas=static is None, obstacle=static)
+    found = obstacle(fact, case, run, schemas) if run else static
+    return Need(ticket=case.id, kind=case.kind, fact=fact, in_schemas=static is None, obstacle=found)
 
 
 def _by_kind(needs: Sequence[Need]) -> dict[str, KindReach]:
