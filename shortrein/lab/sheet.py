@@ -17,8 +17,8 @@ from shortrein.files.spelling import Spelling
 
 Flags = NDArray[np.bool_]
 
-_TRUE = {"true", "t", "yes", "y", "1", "1.0", "1,0", "right", "correct", "pass", "wahr", "vrai"}
-_FALSE = {"false", "f", "no", "n", "0", "0.0", "0,0", "wrong", "incorrect", "fail", "falsch", "faux"}
+_TRUE = ("true", "t", "yes", "y", "right", "correct", "pass", "wahr", "vrai")
+_FALSE = ("false", "f", "no", "n", "wrong", "incorrect", "fail", "falsch", "faux")
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,11 @@ class Sheet:
 
     def flags(self, column: str) -> Flags:
         texts = self.texts(column)
+        truths = {text: _truth(text) for text in set(texts)}
         for row, text in zip(self.rows, texts, strict=True):
-            if text.lower() not in _TRUE and text.lower() not in _FALSE:
+            if truths[text] is None:
                 raise InputError(f"{row.place}: {column} is {text[:40]!r}. Write true or false, or 1 or 0.")
-        return np.array([text.lower() in _TRUE for text in texts])
+        return np.array([truths[text] for text in texts])
 
     def values(self, column: str) -> Sequence[float | str | None]:
         """Numbers if every filled cell is one, else text. An empty cell is None."""
@@ -72,3 +73,9 @@ class Sheet:
             return [float(spelling.number(text)) if text else None for text in texts]
         except ValueError as error:
             raise InputError(f"{self.name}: {column}: {error}.") from None
+
+
+def _truth(text: str) -> bool | None:
+    if text.lower() in (*_TRUE, *_FALSE):
+        return text.lower() in _TRUE
+    return next((number == 1 for number in number_readings(text).values() if number in (0, 1)), None)

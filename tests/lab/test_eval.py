@@ -70,7 +70,7 @@ def test_another_systems_outcomes_are_scored_from_spreadsheets_with_no_desk(cli,
     said = [{"id": n, "status": s} for n, s in zip("abc", ["asked", "needs_human", "answered"], strict=True)]
     files = write_csv(tmp_path / "c.csv", labels), "--outcomes", write_csv(tmp_path / "o.csv", said)
     [report] = cli("lab", "eval", *files, "--json").json
-    assert [ticket["grade"] for ticket in report["tickets"]] == ["automated", "referred", "wrong"]
+    assert [ticket["grade"] for ticket in report["tickets"]] == ["referred", "referred", "wrong"]
 
 
 @pytest.mark.usefixtures("either_database")

@@ -9,7 +9,7 @@ from shortrein.lab.cases import Expect
 from shortrein.lab.reach.dynamic import holds
 
 Grade = Literal["automated", "referred", "deferred", "wrong"]
-"""Right without a person; rightly left to one; left to one, or to the customer, needlessly; or wrong."""
+"""Right with no person; right where one may be needed; needlessly left to one or to the customer; wrong."""
 RIGHT = ("automated", "referred")
 
 
@@ -28,7 +28,7 @@ def judge(expect: Expect, outcome: Outcome) -> tuple[Grade, str]:
         return "wrong", "It proposes other actions than those expected."
     if outcome.status is Status.ANSWERED and (flaw := _flaw_in_answer(expect, outcome)):
         return "wrong", flaw
-    return "referred" if outcome.status is Status.NEEDS_HUMAN else "automated", ""
+    return "automated" if expect.automatable else "referred", ""
 
 
 def forbidden_words(expect: Expect, outcome: Outcome) -> list[str]:
