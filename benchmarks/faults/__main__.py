@@ -31,7 +31,7 @@ def main(
             faults = FAULTS + Counter(restart_postgres=3 if server else 0)
             folder, started = Path(mkdtemp(prefix="chaos-")), time.monotonic()
             print(f"{kind}: {dict(faults)}; logs in {folder}", flush=True)
-            chaos = Chaos(folder, tickets, list(faults.elements()), seed, 3, fencing, server, prefect)
+            chaos = Chaos(folder, tickets, list(faults.elements()), seed, 3, fencing, server, prefect, 900)
             findings = chaos.run()
             print(f"  {findings.endings.total()} tickets in {time.monotonic() - started:.0f} s")
             print(f"  {dict(findings.endings)}")

@@ -26,7 +26,6 @@ _UNSETTLED = """
     SELECT id FROM tickets WHERE status IN ('queued', 'working', 'acting', 'needs_approval')
     UNION ALL SELECT key FROM outbox WHERE state = 'pending' LIMIT 1
 """
-_PATIENCE_SECONDS = 900
 
 
 @dataclass
@@ -40,6 +39,7 @@ class Chaos:
     fencing: bool = True
     postgres: Postgres | None = None
     prefect: PrefectServer | None = None
+    patience_seconds: float = 90
 
     def run(self) -> Findings:
         self._random = random.Random(self.seed)
@@ -113,8 +113,9 @@ class Chaos:
             caught, answered = self._ambush(targets)
             for external_id, _, body in share:
                 self.callers.send(external_id, body)
-            if self._wait(lambda caught=caught: not caught.empty()):
-                getattr(self, fault)(*caught.get(), answered.set)
+            if not self._wait(lambda caught=caught: not caught.empty()):
+                raise TimeoutError(f"The runners have stopped working. See {self.folder}/runners.log.")
+            getattr(self, fault)(*caught.get(), answered.set)
             answered.set()
 
     def _ambush(self, orders: set[str]) -> tuple[SimpleQueue[tuple[str, int]], threading.Event]:
@@ -146,8 +147,8 @@ class Chaos:
                 os.kill(pid, number)
 
     def _wait(self, condition: Callable[[], bool]) -> bool:
-        """If patience runs out, the checker will say what is missing."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        """False if patience ran out."""
+        deadline = time.monotonic() + self.patience_seconds
         while not condition():
             self.callers.check()
             if time.monotonic() > deadline:

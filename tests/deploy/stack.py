@@ -61,7 +61,7 @@ class Stack(ExitStack):
         self.api = httpx2.Client(
             base_url=f"http://127.0.0.1:{port}", headers={"Authorization": f"Bearer {key}"}
         )
-        self.api.timeout = 150
+        self.api.timeout = 60
 
     def deploy(self, settings):
         """With these lines as `[deploy]` in desk.toml."""
@@ -71,7 +71,7 @@ class Stack(ExitStack):
 
     def run(self, *command):
         done = subprocess.run(
-            command, env=self._whole("deploy"), cwd=self.desk, capture_output=True, text=True
+            command, env=self._whole("deploy"), cwd=self.desk, capture_output=True, text=True, timeout=120
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
@@ -85,6 +85,13 @@ class Stack(ExitStack):
             until(self._is_healthy)
         return process
 
+    def start_runs_directly(self):
+        """By default each run first starts two more processes to prepare a workspace. Once shows that."""
+        template = self.prefect.post("work_pools/filter")[0]["base_job_template"]
+        template["variables"]["properties"]["command"]["default"] = "python -m prefect.engine"
+        url = f"{self.prefect.url}/work_pools/shortrein"
+        httpx2.patch(url, json={"base_job_template": template}, timeout=60).raise_for_status()
+
     def submit(self, body):
         answer = self.api.post(
             "/v1/tickets", json={"from": "canary@example.com", "subject": "canary", "body": body}
@@ -93,10 +100,10 @@ class Stack(ExitStack):
 
     def settled(self, ticket_id):
         def status():
-            found = self.api.get(f"/v1/tickets/{ticket_id}?wait=60").json()["status"]
+            found = self.api.get(f"/v1/tickets/{ticket_id}?wait=10").json()["status"]
             return found not in ("queued", "working", "acting") and found
 
-        return until(status, 400)
+        return until(status)
 
     def runs(self, flow):
         """The flow's runs that have started, oldest first."""

@@ -44,6 +44,7 @@ def lose_a_drain_run(stack, story):
     def kill_the_first(order, pid):
         readers.append(pid)
         if len(readers) == 1:
+            stack.start_runs_directly()
             os.kill(pid, signal.SIGKILL)
 
     stack.world.on_read = kill_the_first
@@ -69,7 +70,7 @@ def work_without_the_server(stack, story):
 def change_to_a_run_per_ticket(stack, story):
     stack.deploy('replace_seconds = 5\nmode = "ticket"\nrunners = 2')
     os.kill(story.readers[-1], signal.SIGTERM)
-    until(lambda: len(stack.runs("drain")) >= 3, 400, every=1)
+    until(lambda: len(stack.runs("drain")) >= 3, every=1)
     story.single, story.failing = (
         stack.submit("Where is order A3, canary?"),
         stack.submit("Where is my canary?"),
@@ -87,7 +88,6 @@ def run_the_scheduled_flows(stack):
     for flow in ("upkeep", "retrain", "ticket"):
         until(
             lambda flow=flow: (runs := stack.runs(flow)) and all(run["end_time"] for run in runs),
-            400,
             every=1,
         )
 
@@ -147,7 +147,7 @@ def test_a_promoted_router_gives_every_deployment_its_new_version(fleet):
 
 
 def test_in_ticket_mode_each_ticket_has_a_run_with_a_task_for_each_step(fleet):
-    runs = {run["name"]: run for run in fleet.stack.runs("ticket")}
+    runs = {run["name"]: run for run in reversed(fleet.stack.runs("ticket"))}
     its = {"id": {"any_": [runs[fleet.single]["id"]]}}
 
     def tasks():
@@ -156,7 +156,7 @@ def test_in_ticket_mode_each_ticket_has_a_run_with_a_task_for_each_step(fleet):
 
     assert fleet.per_ticket == ["answered", "needs_human"]
     assert runs.keys() == {fleet.single, fleet.failing}
-    until(lambda: tasks() == STEPS, every=1)
+    until(lambda: tasks() == STEPS, 60, every=1)
 
 
 def test_every_flow_completes_and_summaries_are_published(fleet):

@@ -48,7 +48,7 @@ class PrefectServer:
                 cwd=self.home,
                 start_new_session=True,
             )
-        deadline = time.monotonic() + 300
+        deadline = time.monotonic() + 150
         while self.process.poll() is None and time.monotonic() < deadline:
             with suppress(httpx2.HTTPError):
                 if httpx2.get(f"{self.url}/health").is_success:
