@@ -7,6 +7,7 @@ from itertools import takewhile
 from shortrein.files.mail import Mail
 
 _QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|\((?:[^()\\]|\\.|\([^()]*\))*\)')
+_QUOTED_DOMAIN = re.compile(r'".*(@[\w.-]+)"')
 _RESULT = re.compile(r"\s*(spf|dkim|dmarc)\s*=\s*(\w+)")
 _DOMAIN = re.compile(r"\b(?:header\.(?:d|i|from)|smtp\.(?:mailfrom|helo))=(?:\S*@)?([\w.-]+)")
 
@@ -20,7 +21,7 @@ def why_unverified(mail: Mail, checked_by: str | None = None) -> str | None:
     if not results:
         return f"{checked_by} has not checked its sender" if checked_by else None
     domain = mail.senders[0].rpartition("@")[2]
-    passed = any(verdict == "pass" and _covers(named, domain) for _, verdict, named in results)
+    passed = any(verdict == "pass" and _covers(method, named, domain) for method, verdict, named in results)
     if passed and not any((method, verdict) == ("dmarc", "fail") for method, verdict, _ in results):
         return None
     found = ", ".join(dict.fromkeys(f"{method}={verdict[:20]}" for method, verdict, _ in results))
@@ -29,7 +30,10 @@ def why_unverified(mail: Mail, checked_by: str | None = None) -> str | None:
 
 def _own_headers(mail: Mail, checked_by: str | None) -> list[str]:
     """Our server writes its headers at the top. Those further down may be the sender's own work."""
-    headers = [_QUOTED_OR_COMMENT.sub("", value).lower() for value in mail.headers("Authentication-Results")]
+    headers = [
+        _QUOTED_OR_COMMENT.sub(_domain_only, value).lower()
+        for value in mail.headers("Authentication-Results")
+    ]
     if not headers:
         return []
     server = _server(headers[0])
@@ -38,6 +42,12 @@ def _own_headers(mail: Mail, checked_by: str | None) -> list[str]:
     if checked_by not in (None, "*") and server != str(checked_by).lower():
         return []
     return list(takewhile(lambda header: _server(header) == server, headers))
+
+
+def _domain_only(aside: re.Match[str]) -> str:
+    """The sender chooses what stands in quotes and comments. Of a quoted address, the domain is kept."""
+    address = _QUOTED_DOMAIN.fullmatch(aside[0])
+    return address[1] if address else ""
 
 
 def _server(header: str) -> str | None:
@@ -54,9 +64,11 @@ def _results(header: str) -> Iterator[tuple[str, str, list[str]]]:
             yield result[1], result[2], named or _DOMAIN.findall(clause)
 
 
-def _covers(named: list[str], domain: str) -> bool:
-    """A pass for some other domain says nothing about the address in From."""
-    return not named or any(
+def _covers(method: str, named: list[str], domain: str) -> bool:
+    """A pass for another domain, or for none, says nothing about From. Only DMARC is always about it."""
+    if not named:
+        return method == "dmarc"
+    return any(
         one == domain or one.endswith(f".{domain}") or ("." in one and domain.endswith(f".{one}"))
         for one in named
     )
