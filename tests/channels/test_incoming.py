@@ -21,6 +21,7 @@ def arrive(mail, checked_by=None):
         bounce_of(letter("Hi")),
         letter("Away.", Auto_Submitted="auto-replied"),
         letter("Away.", X_Autoreply="yes"),
+        letter("Away.", subject="Automatic reply: Your order"),
         letter("News.", List_Id="<news.example.com>"),
         letter("Offer.", Precedence="bulk"),
         letter("Failed.", Return_Path="<>"),
@@ -45,6 +46,15 @@ def test_machine_made_mail_is_marked_and_has_no_way_back(mail):
 def test_a_customer_is_not_taken_for_a_machine(mail):
     origin = arrive(mail).origin
     assert (origin.automatic, origin.for_person, origin.channel) == (None, None, "mail")
+
+
+def test_a_subject_alone_does_not_make_a_bounce():
+    origin = arrive(letter("My tent never came.", subject="Undelivered: order F1000102")).origin
+    assert (origin.automatic, origin.channel) == (None, "mail")
+    assert "reads like a bounce" in origin.for_person
+    assert (
+        arrive(letter("Failed.", subject="Undelivered: Hi", Return_Path="<>")).origin.automatic == "a bounce"
+    )
 
 
 @pytest.mark.parametrize("sender", [OURS, "no-reply@forms.example"])

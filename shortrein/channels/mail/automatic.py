@@ -1,4 +1,4 @@
-"""Telling machine-made mail by its headers. Answering it starts loops."""
+"""Telling machine-made mail by its headers and subject. Answering it starts loops."""
 
 import re
 
@@ -18,6 +18,7 @@ _BOUNCE_SUBJECT = re.compile(
     r"|mail delivery fail(ed|ure) ?(:|$)|delivery status notification)",
     re.I,
 )
+_RESPONDER_SUBJECT = re.compile(r"(automatic reply|(out of office )?auto[- ]?(reply|response)) ?:", re.I)
 _DELAY = re.compile(rb"^action: *(delayed|delivered|relayed|expanded)", re.I | re.M)
 _FAILURE = re.compile(rb"^action: *failed", re.I | re.M)
 
@@ -26,13 +27,24 @@ def why_automatic(mail: Mail, ours: str | None) -> str | None:
     """`ours` is the desk's own address."""
     if _is_bounce(mail):
         return BOUNCE
+    sign = _other_sign(mail, ours)
+    return BOUNCE if sign and titled_as_bounce(mail) else sign
+
+
+def titled_as_bounce(mail: Mail) -> bool:
+    """It proves nothing alone: customers write "Undelivered: order 17" too."""
+    return bool(_BOUNCE_SUBJECT.match(mail.subject))
+
+
+def _other_sign(mail: Mail, ours: str | None) -> str | None:
     if mail.media_type == "multipart/report":
         return "a receipt or a feedback report"
     if mail.header("X-Shortrein") or (ours in mail.senders and not mail.header("Reply-To")):
         return "our own mail"
     precedence = (mail.header("Precedence") or mail.header("X-Precedence")).lower()
     declared = re.split(r"[;( ]", mail.header("Auto-Submitted").lower())[0] not in ("", "no")
-    if declared or precedence == "auto_reply" or any(map(mail.header, _RESPONDER_HEADERS)):
+    responder = any(map(mail.header, _RESPONDER_HEADERS)) or _RESPONDER_SUBJECT.match(mail.subject)
+    if declared or responder or precedence == "auto_reply":
         return "an automatic reply or notice"
     if mail.header("Return-Path") == "<>":
         return "a message that takes no reply"
@@ -52,6 +64,4 @@ def reports_failure(mail: Mail) -> bool:
 def _is_bounce(mail: Mail) -> bool:
     if _DAEMON.search(mail.header("From")) or any(map(mail.header, _REPORT_HEADERS)):
         return True
-    if mail.media_type == "multipart/report":
-        return bool(_REPORT_PARTS.search(mail.raw))
-    return bool(_BOUNCE_SUBJECT.match(mail.subject))
+    return mail.media_type == "multipart/report" and bool(_REPORT_PARTS.search(mail.raw))

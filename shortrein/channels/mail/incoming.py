@@ -6,7 +6,7 @@ import re
 from pydantic import JsonValue
 
 from shortrein.channels.arrival import Arrival
-from shortrein.channels.mail.automatic import why_automatic
+from shortrein.channels.mail.automatic import titled_as_bounce, why_automatic
 from shortrein.channels.mail.checks import why_unverified
 from shortrein.core.ticket import Origin, Submission
 from shortrein.files.mail import Mail
@@ -41,7 +41,7 @@ def arrival_of(mail: Mail, way_in: Origin, ours: str | None = None, checked_by: 
         "route_back": {"references": thread},
         "automatic": automatic,
         "unverified": unverified,
-        "for_person": way_in.for_person or doubt or _why_unattended(sender, ours) or unreadable,
+        "for_person": way_in.for_person or doubt or _why_unattended(mail, sender, ours) or unreadable,
     }
     tickets = [reply[2] for reply in map(OUR_MESSAGE_ID.match, references) if reply]
     return Arrival(submission, way_in.model_copy(update=found), (*references, *tickets), mail.raw)
@@ -78,7 +78,9 @@ def _references(mail: Mail) -> list[str]:
     return chain[:1] + chain[1:][-MAX_REFERENCES:]
 
 
-def _why_unattended(sender: str, ours: str | None) -> str | None:
+def _why_unattended(mail: Mail, sender: str, ours: str | None) -> str | None:
     if sender == ours or _UNATTENDED.search(sender):
         return "A reply to its From address would reach no customer; it may have come from a web form."
+    if titled_as_bounce(mail):
+        return "Its subject reads like a bounce, though nothing else about it does."
     return None
