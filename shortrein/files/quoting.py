@@ -32,6 +32,9 @@ _WROTE = re.compile(
     re.I,
 )
 _STAMP = re.compile(r"\d:\d\d|\d[./-]\d\d?[./-]\d|\b(19|20)\d\d\b")
+_CLOCK = re.compile(r"\d:\d\d")
+_RETOLD = re.compile(r"\b(I|we|you|he|she|they|(the|my|our|your)( [a-z]+){1,3}) wrote")
+"""The writer tells what someone wrote, where a mail program would give a name."""
 _OPENS_ATTRIBUTION = re.compile(r"(on|am|le|el|em|il|op|den|w dniu) .*\d|(\w{2,3},? )?\d", re.I)
 _SIGNATURE = re.compile(r"-- ?")
 _FOOTER = re.compile(
@@ -79,8 +82,12 @@ def _starts_header_block(lines: list[str], at: int) -> bool:
     senders = [line for field, line in nearby if field["sender"]]
     if not senders or not (lines[at] in senders or _FIELD.match(_next_filled(lines, at + 1))):
         return False
+    # People write From, To and a date too, to change an address or a booking.
+    timed = any(_CLOCK.search(line) for _, line in nearby)
+    if "@" in senders[0]:
+        return len(nearby) >= 3 or (len(nearby) == 2 and timed)
     dated = any(_STAMP.search(line) for _, line in nearby)
-    return (len(nearby) >= 2 and "@" in senders[0]) or (len(nearby) >= 3 and dated)
+    return (len(nearby) >= 3 and timed) or (len(nearby) >= 4 and dated)
 
 
 def _attribution(lines: list[str], at: int) -> int:
@@ -110,7 +117,7 @@ def _is_attribution(lines: list[str], at: int, length: int) -> bool:
     signs = sum((bool(_WROTE.search(text)), bool(_STAMP.search(text)), "@" in text))
     if _next_filled(lines, at + length).startswith(">"):
         return signs >= 2 or (text.endswith("wrote:") and (text.startswith("On ") or len(text.split()) <= 4))
-    return signs >= 2 and bool(_WROTE.search(text)) and not re.search(r"\b(I|we|you) wrote", text)
+    return signs >= 2 and bool(_WROTE.search(text)) and not _RETOLD.search(text)
 
 
 def _next_filled(lines: list[str], at: int) -> str:
