@@ -88,8 +88,8 @@ class Helpdesk(ABC):
             self._note(conversation, hand_over_note(parcel, self._review_link(parcel.review_id)), since)
             return Delivered()
         text = _inert(parcel.outcome.reply or "")
-        # There is no idempotency key, so after a try that may have arrived, we look for it.
-        if message.attempts > 1 and _is_posted(text, [post for post in since if post.public]):
+        # There is no idempotency key, so we look for an earlier try. A person's retry counts from one again.
+        if _is_posted(text, [post for post in since if post.public]):
             return Delivered()
         if reason := _why_withhold(parcel, conversation, since):
             self._note(conversation, withheld_note(parcel, reason), since)

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import pytest
 from fastapi.testclient import TestClient
 
+from shortrein.store import outbox
 from shortrein.web.app import create_app
 from tests.channels.web_servers import Chatwoot, Zendesk
 
@@ -122,6 +123,15 @@ def test_a_reply_whose_answer_was_lost_is_not_posted_again(link):
     link.work()
     [delivery] = link.desk.deliveries(ticket_id)
     assert (delivery.state, delivery.attempts, len(link.remote.ours(public=True))) == ("delivered", 2, 1)
+
+
+def test_a_persons_retry_does_not_post_again_a_reply_that_did_arrive(link):
+    ticket_id = link.hear(POSTAGE)
+    link.remote.lose_answer = True
+    link.work()
+    link.desk.store(outbox.retry, link.desk.deliveries(ticket_id)[0].key)
+    link.work()
+    assert (link.desk.deliveries(ticket_id)[0].state, len(link.remote.ours(public=True))) == ("delivered", 1)
 
 
 def test_a_rate_limit_is_waited_out(link):
