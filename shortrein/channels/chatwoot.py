@@ -82,9 +82,8 @@ class Chatwoot(Helpdesk):
 
 
 def _arrival(message: _Message) -> Arrival:
-    # The signature covers the identifier alone, so where that is an address, it is the one to believe.
     address = address_in(message.identifier or "") or address_in(message.email or "")
-    unverified = None if message.verified and address else "Chatwoot has not verified who the visitor is"
+    unverified = _why_unverified(message, address)
     words = (message.content or "").strip()
     submission = Submission(
         external_id=str(message.id),
@@ -101,6 +100,15 @@ def _arrival(message: _Message) -> Arrival:
         hands_over=True,
     )
     return Arrival(submission, origin, (f"conversation:{message.conversation}",))
+
+
+def _why_unverified(message: _Message, address: str | None) -> str | None:
+    """The signature covers the identifier alone. A visitor who is signed in may still type any address."""
+    if not (message.verified and address):
+        return "Chatwoot has not verified who the visitor is"
+    if message.identifier and not address_in(message.identifier):
+        return "Chatwoot has verified the visitor's identifier, which is not their email address"
+    return None
 
 
 def _post(message: dict[str, Any]) -> Post:

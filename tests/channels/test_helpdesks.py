@@ -156,6 +156,14 @@ def test_chatwoot_is_believed_about_the_signed_identifier_over_the_typed_address
     assert link.desk.record(ticket_id).ticket.sender == "eve@example.com"
 
 
+@only_chatwoot
+def test_an_address_typed_beside_a_signed_identifier_is_not_verified(link):
+    ticket_id = link.hear(WHERE, email="ada@example.com", identifier="user-9")
+    link.work()
+    assert link.desk.record(ticket_id).attempt.customer is None
+    assert "not their email address" in link.remote.ours(public=False)[0]
+
+
 @only_zendesk
 def test_zendesk_refuses_our_reply_if_an_agent_gets_in_between_our_read_and_our_write(link):
     ticket_id = link.hear(POSTAGE)
