@@ -29,7 +29,7 @@ def read_rows(path: Path, expect: Collection[str] = (), sheet: str | None = None
 
             rows = workbook_rows(path, expect, sheet)
         case "json":
-            rows = json_rows(path)
+            rows = json_rows(path, expect)
         case "delimited":
             rows = delimited_rows(path, expect)
     return chain(list(islice(rows, 1)), rows)

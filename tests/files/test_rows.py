@@ -118,6 +118,18 @@ def test_a_bad_row_is_named_and_the_rest_are_read(read):
     assert "nothing after it" in str(read('[{"a": 1}, {"a": ', "cut.json")[1])
 
 
+def test_the_expected_columns_tell_a_page_of_rows_from_a_row_with_a_list(read):
+    page = {"tickets": ROWS, "exported": "3 March 2026"}
+    assert read(json.dumps(page), "page.json", expect=["from", "body"]) == ROWS
+    assert read('{"tickets": [], "count": 0}', "empty.json", expect=["from", "body"]) == []
+    order = {"order_id": "F1", "items": [{"sku": "tent"}, {"sku": "torch"}]}
+    assert read(json.dumps(order), "orders.jsonl", expect=["order_id"]) == [order]
+
+
+def test_nan_in_json_is_an_empty_cell(read):
+    assert read('{"id": 1, "subject": NaN}', "frame.jsonl") == [{"id": 1, "subject": None}]
+
+
 def test_two_columns_with_one_wanted_name_are_ambiguous(read):
     with pytest.raises(InputError, match="two columns are named body"):
         read("Body,body\na,b\n", expect=["body"])
