@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from typing import TextIO
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_FORMULA_WITHIN = re.compile(r'(?<=[;\t\r\n])(?=[ "]{0,20}(=|[+\-@]\S{0,100}[(|]))')
+"""Where the list separator is a semicolon, Excel starts a new cell at each one, and at each line end."""
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
@@ -15,5 +17,5 @@ def write_row(file: TextIO, cells: Iterable[object]) -> None:
 
 
 def _inert(cell: object) -> str:
-    text = "" if cell is None else str(cell)
+    text = "" if cell is None else _FORMULA_WITHIN.sub("'", str(cell))
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

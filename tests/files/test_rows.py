@@ -175,3 +175,10 @@ def test_written_text_cannot_run_as_a_formula():
     text = io.StringIO()
     write_row(text, ["=1+1", " @SUM(A1)", "-12.50", "-1+1", None, "a=b"])
     assert text.getvalue() == "'=1+1,' @SUM(A1),-12.50,'-1+1,,a=b\r\n"
+
+
+def test_written_text_holds_no_formula_when_it_is_opened_with_semicolons():
+    text = io.StringIO()
+    write_row(text, ["7", "Hi;=1+1;@SUM(A1)\n=2+2\n- a tent; -5"])
+    _, written = next(csv.reader(io.StringIO(text.getvalue())))
+    assert written == "Hi;'=1+1;'@SUM(A1)\n'=2+2\n- a tent; -5"
