@@ -108,7 +108,7 @@ class Client:
             answer = self._call(
                 "POST", "tickets/batch", json={"tickets": [t.model_dump(mode="json") for t in batch]}
             )
-        except InputError as error:  # one ticket, alone in its batch, is too large
+        except (InputError, UnavailableError) as error:  # raised, it would lose the earlier batches' results
             return [error] * len(batch)
         return [
             _outcome(item["outcome"]) if item["outcome"] else _error(item["status"], item["detail"])

@@ -83,3 +83,13 @@ def test_a_busy_server_is_asked_again_for_the_same_ticket_and_new_fields_are_pas
         server.failures = [(429, {})] * 2
         with pytest.raises(UnavailableError, match="429"):
             client.get("t_1")
+
+
+def test_a_server_that_fails_midway_does_not_lose_the_results_so_far(monkeypatch):
+    monkeypatch.setattr(module, "MAX_BATCH", 1)
+    answers = iter([(200, {"items": [{"outcome": {"id": "t_1", "status": "queued"}}]}), (503, {})])
+    with Server() as server, Client(server.url, "key", tries=1) as client:
+        server.answer = lambda *_: next(answers)
+        accepted, failed = client.submit_many([ticket(), ticket()])
+    assert accepted.id == "t_1"
+    assert isinstance(failed, UnavailableError)
