@@ -56,6 +56,8 @@ def run(
         paths = [path for file in files for path in _paths(file, scratch)]
         if csv and csv.exists() and any(path.exists() and path.samefile(csv) for path in paths):
             raise InputError(f"{csv} is also one of the files to read. Write the results elsewhere.")
+        if csv and (csv.is_dir() or not csv.parent.is_dir()):
+            raise InputError(f"Cannot write {csv}. Give --csv the name of a file in a folder that exists.")
         entries = exports.read(paths)
         throwaway = URL.create("sqlite", database=str(scratch / "trial.db")) if trial else None
         service = Service.open(config, throwaway)

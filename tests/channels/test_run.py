@@ -58,6 +58,7 @@ def test_an_export_with_its_own_column_names_is_decided_and_written_as_csv(run, 
         ("email,body,x", ["--column", "id=Case"], "no column named 'Case'"),
         ("email,body,x", ["--column", "colour=x"], "no field 'colour'"),
         ("email,body,x", ["--csv", "in.csv"], "also one of the files to read"),
+        ("email,body,x", ["--csv", "nowhere/out.csv"], "Cannot write nowhere/out.csv. Give --csv"),
         ("email,body,x", ["missing.csv"], "Cannot read missing.csv"),
     ],
 )
