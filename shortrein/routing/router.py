@@ -11,7 +11,7 @@ from shortrein.core.errors import DeskError
 from shortrein.routing.classifier import Classifier
 from shortrein.routing.reading import sentences
 
-MOST_SENTENCES = 300
+MOST_SENTENCES, MOST_CHARACTERS = 300, 40_000
 """A longer ticket goes to a person, since it would be read either in part or too slowly."""
 
 
@@ -42,8 +42,8 @@ class Router:
 
     def classify(self, subject: str, text: str) -> Classification:
         written = sentences(text)
-        if len(written) > MOST_SENTENCES:
-            return _settled(UNKNOWN, 0, f"It is too long to answer automatically: {len(written)} sentences.")
+        if len(written) > MOST_SENTENCES or len(subject) + len(text) > MOST_CHARACTERS:
+            return _settled(UNKNOWN, 0, "It is too long to answer automatically.")
         parts = [self.part(sentence) for sentence in written]
         requests = [part for part in parts if part.best != ASIDE]
         if subject.strip():

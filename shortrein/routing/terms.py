@@ -16,7 +16,7 @@ from shortrein.models.encoder import Vector
 Hashes = NDArray[np.uint32]
 Indices = NDArray[np.intp]
 
-_WORD = re.compile(r"\w+|[?$€£%]")
+_WORD = re.compile(r"\w{1,40}|[?$€£%]")
 _RUNS = (3, 4, 5)
 
 

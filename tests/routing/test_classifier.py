@@ -113,8 +113,9 @@ def test_the_first_listed_intent_names_the_category_and_the_subject_only_fills_i
     assert router.classify(fine, "").category == "money"
 
 
-def test_an_endless_ticket_goes_to_a_person(classifier):
-    found = Router(classifier, INTENTS).classify("", "Renew my loan of the atlas. " * (MOST_SENTENCES + 1))
+@pytest.mark.parametrize("text", ["Renew the atlas. " * (MOST_SENTENCES + 1), "renew " * 9000], ids=len)
+def test_an_endless_ticket_goes_to_a_person(classifier, text):
+    found = Router(classifier, INTENTS).classify("", text)
 
     assert (found.category, found.parts) == ("unknown", ())
 
