@@ -41,8 +41,10 @@ def _fit(sample: str, separator: str, expect: Collection[str]) -> tuple[int, boo
 
 
 def _lines(name: str, text: Iterable[str], separator: str) -> Iterator[Line]:
+    latest = ""
+    watched = (latest := line for line in text)
     # Strict, or one stray quote would silently swallow every row up to the next.
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(watched, delimiter=separator, skipinitialspace=True, strict=True)
     while True:
         first = reader.line_num + 1
         try:
@@ -50,6 +52,10 @@ def _lines(name: str, text: Iterable[str], separator: str) -> Iterator[Line]:
         except StopIteration:
             return
         except csv.Error as error:
+            if separator == "\t" and reader.line_num == first and latest.count('"') % 2 == 0:
+                # Databases write tab-separated text without quoting, so a cell may open with a quotation.
+                yield f"{name} line {first}", latest.removesuffix("\n").split("\t")
+                continue
             lines = f"lines {first} to {reader.line_num}" if reader.line_num > first else f"line {first}"
             remedy = 'close it, and write a quote inside quoted text as ""'
             yield BadRow(f"{name} {lines}", f"a quote is not closed where its cell ends ({error}); {remedy}")

@@ -104,6 +104,11 @@ def test_one_column_of_prose_is_not_split_at_its_commas(read):
     ]
 
 
+def test_an_unquoted_tab_separated_cell_may_open_with_a_quotation(read):
+    rows = read('id\tbody\n1\t"Storm" tent arrived torn\n2\t"Hi\nthere"\n', "rows.tsv")
+    assert [row["body"] for row in rows] == ['"Storm" tent arrived torn', "Hi\nthere"]
+
+
 def test_a_bad_row_is_named_and_the_rest_are_read(read):
     first, ragged, unclosed = read('id,body\n1,fine\n2,a,b\n3,"open\n4,swallowed\n', expect=["id", "body"])
     assert first == {"id": "1", "body": "fine"}
