@@ -8,9 +8,9 @@ from sqlalchemy import Connection
 
 from shortrein.channels.channel import Delivered, Sent, Undelivered, Withheld
 from shortrein.core.errors import UnavailableError
-from shortrein.core.outcome import Status
+from shortrein.core.outcome import Outcome, Status
 from shortrein.runtime.service import Service
-from shortrein.store import decisions, outbox
+from shortrein.store import decisions, outbox, reviews
 from shortrein.store.outbox import Message
 from shortrein.telemetry.logs import log, log_failure
 from shortrein.telemetry.spans import span
@@ -20,6 +20,7 @@ LONGEST_WAIT_SECONDS = 4 * 3600
 SEND_SECONDS = 300
 """A message whose sender died is taken up again after this long."""
 _GLANCE_SECONDS = 0.05
+_UNDELIVERED = "undelivered"
 
 
 async def deliver(service: Service) -> None:
@@ -75,7 +76,8 @@ def _record(connection: Connection, message: Message, result: Sent) -> None:
     ticket_id = message.parcel.outcome.id
     match result:
         case Delivered():
-            outbox.settle(connection, message, "delivered")
+            if outbox.settle(connection, message, "delivered") and message.parcel.kind == "reply":
+                _restore(connection, message.parcel.outcome)
         case Withheld(reason):
             if outbox.settle(connection, message, "withheld", reason):
                 _take_back(connection, ticket_id, Status.RESOLVED, f"Our reply was withheld. {reason}")
@@ -102,5 +104,16 @@ def _take_back(connection: Connection, ticket_id: str, status: Status, reason: s
     record = decisions.lock(connection, ticket_id)
     if record.outcome.status in (Status.ANSWERED, Status.ASKED, Status.RESOLVED):
         untold = record.outcome.model_copy(update={"status": status, "reason": reason, "reply": None})
-        cause = "undelivered" if status is Status.NEEDS_HUMAN else None
+        cause = _UNDELIVERED if status is Status.NEEDS_HUMAN else None
         decisions.move(connection, record.ticket, untold, cause=cause)
+
+
+def _restore(connection: Connection, outcome: Outcome) -> None:
+    """A reply that was given up has arrived on a retry, so nobody need write it again."""
+    record = decisions.lock(connection, outcome.id)
+    if (
+        record.outcome.status is Status.NEEDS_HUMAN
+        and reviews.get(connection, outcome.id).cause == _UNDELIVERED
+    ):
+        told = record.ticket.origin.model_copy(update={"channel": None})  # or the reply would be queued again
+        decisions.move(connection, record.ticket.model_copy(update={"origin": told}), outcome)

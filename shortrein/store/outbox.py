@@ -7,7 +7,7 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, and_, delete, exists, insert, or_, select, update
 
-from shortrein.core.errors import NotFoundError
+from shortrein.core.errors import ConflictError, NotFoundError
 from shortrein.core.ids import new_id
 from shortrein.core.text import storable
 from shortrein.store.clock import moment, now
@@ -125,6 +125,8 @@ def for_ticket(connection: Connection, ticket_id: str) -> list[Delivery]:
 
 def retry(connection: Connection, key: str) -> None:
     """Try a failing message again now, with a fresh allowance of tries."""
+    if _is_overtaken(connection, key):
+        raise ConflictError("A later reply to this ticket has replaced this one, so it is not sent again.")
     again = update(outbox).where(outbox.c.key == storable(key), _troubled(1))
     if not connection.execute(again.values(state="pending", attempts=0, problem=None, due_at=now())).rowcount:
         raise NotFoundError(f"There is no failing delivery {key!r}.")
@@ -132,6 +134,13 @@ def retry(connection: Connection, key: str) -> None:
 
 def erase(connection: Connection, ticket_ids: Collection[str]) -> None:
     connection.execute(delete(outbox).where(outbox.c.ticket_id.in_(ticket_ids)))
+
+
+def _is_overtaken(connection: Connection, key: str) -> bool:
+    ticket_id = connection.scalar(select(outbox.c.ticket_id).where(outbox.c.key == storable(key)))
+    deliveries = for_ticket(connection, ticket_id) if ticket_id else []
+    replies = [delivery.key for delivery in deliveries if delivery.kind == "reply"]
+    return key in replies[:-1]
 
 
 def _troubled(tries: int) -> ColumnElement[bool]:

@@ -9,9 +9,9 @@ from fastapi.testclient import TestClient
 from tenacity import retry, stop_after_delay, wait_fixed
 
 from shortrein.channels.mail import imap
-from shortrein.core.errors import UnavailableError
+from shortrein.core.errors import ConflictError, UnavailableError
 from shortrein.runtime import mailroom
-from shortrein.store import originals, outbox, switches
+from shortrein.store import originals, outbox, reviews, switches
 from shortrein.web.app import create_app
 from tests.channels.letters import OURS, bounce_of, letter
 from tests.channels.mail_servers import PASSWORD, Dovecot, Smtp, write_certificate
@@ -186,6 +186,29 @@ def test_a_passing_refusal_is_retried_and_a_final_one_reopens_the_ticket(office)
     [record] = office.desk.tickets()
     assert record.outcome.status == "needs_human"
     assert record.outcome.reason.endswith("550 5.1.1.")
+
+
+@pytest.fixture
+def given_up(office):
+    """A reply that the mail server refused for good, before it was mended."""
+    office.smtp.refusal = "550 5.7.1 No"
+    ticket_id = office.handle(letter(POSTAGE)).ticket.id
+    office.smtp.refusal = None
+    return office.desk.deliveries(ticket_id)[0]
+
+
+def test_a_reply_that_arrives_on_a_retry_closes_the_review_that_its_failure_opened(office, given_up):
+    office.desk.store(outbox.retry, given_up.key)
+    office.desk.deliver()
+    outcome = office.desk.record(given_up.ticket_id).outcome
+    assert (outcome.status, outcome.reply, len(office.smtp.received)) == ("answered", given_up.text, 1)
+    assert office.desk.store(reviews.list_open, 10) == []
+
+
+def test_a_failed_reply_cannot_be_retried_once_a_person_has_written_another(office, given_up):
+    office.desk.decide(given_up.ticket_id, "reply", text="It is free.")
+    with pytest.raises(ConflictError, match="later reply"):
+        office.desk.store(outbox.retry, given_up.key)
 
 
 def test_the_pause_switch_holds_deliveries(office):
