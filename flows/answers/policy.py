@@ -21,6 +21,7 @@ from flows.wording import sentences
 from shortrein import Escalate, Passage, Statement, say
 
 MOST_POINTS = 2
+MOST_OTHER_WORDS = 1
 LEAST_COVERAGE = 0.6
 """Of a question's own words, the share that a passage must hold when the question raises no known point."""
 
@@ -36,6 +37,14 @@ _ABOUT_PERMISSION = pattern(
     r"can|can'?t|could|may|possible|able|allow\w*|let|permit\w*|eligible|late|until|status|stage|state|point"
     r"|only",
     r"(?:ha(?:ve|s)|needs?) to (?:be|have)|must|cut-?off|wait for|how long do",
+)
+_WHEN = pattern(r"(?:what|which) (?:point|stage|status|state|situation|orders)|until when|how late|when can")
+_ORDER_LIFE = re.compile(
+    r"cancel|return|exchang|chang|modif|edit|amend|switch|swap|redirect|ship|sen[dt]|deliver|arriv|process"
+    r"|dispatch"
+    r"|pend|transit|plac|order|checkout|after|before|once|still|already|yet|been|hasn|it'|what'|that'|some"
+    r"|custom"
+    r"|polic|rule|work|general|eligib|start|wait|long|cut|off|hello|too|no$|u$"
 )
 _A_SPECIAL_CASE = re.compile(
     r"\b(?:opened|unopened|worn|damaged|broken|faulty|defective|sale|clearance|packaging|tags?|receipt"
@@ -79,13 +88,24 @@ def from_policy(question: str, found: Mapping[str, Sequence[Passage]]) -> Statem
 def _needs(question: str) -> list[Need]:
     subject = next((subject for subject in SUBJECTS if subject.asked.match(question)), None)
     points = [point for point in POINTS if point.asked.match(question)]
-    if points == [WHEN_POSSIBLE] and not (_ABOUT_PERMISSION.search(question) or OVERVIEW.match(question)):
+    if points == [WHEN_POSSIBLE] and not _only_asks_when(question):
         return []
     if subject is None or subject is SUBJECTS[-1]:
         points = [point for point in points if point is not WHEN_POSSIBLE]
     if not points and re.search("refund", question, re.IGNORECASE) and OVERVIEW.match(question):
         return [Need(REFUND_METHOD, subject), Need(REFUND_TIME, subject)]
     return [Need(point, subject) for point in points[:MOST_POINTS]]
+
+
+def _only_asks_when(question: str) -> bool:
+    """ "Can I return it after delivery?" does; "Can I return half of a set after delivery?" asks more."""
+    if _WHEN.search(question):
+        return True
+    own = [stem for stem in stems(question) if stem not in _EMPTY | GENERAL and stem.isalpha()]
+    own = [stem for stem in own if not (_ORDER_LIFE.match(stem) or _ABOUT_PERMISSION.fullmatch(stem))]
+    return len(own) <= MOST_OTHER_WORDS and bool(
+        _ABOUT_PERMISSION.search(question) or OVERVIEW.match(question)
+    )
 
 
 def _meeting(need: Need, passages: Sequence[Passage]) -> tuple[Passage, str] | None:

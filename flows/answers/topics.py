@@ -34,8 +34,10 @@ class Point:
 
 _ALTER = r"chang|modif|edit|amend|alter|updat|switch|swap|redirect|correct"
 _UNSHIPPED = r"pending|(?:hasn'?t|not|before it) (?:\w+ )?ship"
-_MONEY_BACK = r"refund|money|reimburs|credited|funds|paid back"
-_TIME = r"how (?:long|soon|quick|fast|many (?:\w+ )?days)|time ?(?:line|frame|limit)|window|deadline"
+_MONEY_BACK = r"refund|money|reimburs|credited|funds|paid back|business days|restored|topped"
+_TIME = (
+    r"how (?:long|soon|quick|fast|many (?:\w+ )?days)|time ?(?:line|frame|limit)|window|deadline|turnaround"
+)
 _DURATION = r"\d+ (?:\w+ )?(?:hours?|days?|weeks?|months?|years?)"
 
 SUBJECTS = (
@@ -78,7 +80,9 @@ REFUND_TIME = Point(
 )
 REFUND_METHOD = Point(
     _all_of(
-        _MONEY_BACK, r"where|which|go(?:es)? (?:back )?(?:to|on)|card|original|credit|method|paypal|account"
+        _MONEY_BACK,
+        r"where|which|go(?:es)? (?:back )?(?:to|on)|card|original|credit|method|paypal|account|options"
+        r"|choose",
     ),
     "where the refund must go: the original payment method or a gift card",
     _all_of("refund", "original"),
@@ -86,7 +90,8 @@ REFUND_METHOD = Point(
 )
 WHEN_POSSIBLE = Point(
     _all_of(
-        r"when|until|stage|status|state\b|point|how late|too late|situation|circumstance|condition|eligib"
+        r"when|until|cut-?off|how long do|stage|status|state\b|point|how late|too late|situation|circumstance"
+        r"|condition|eligib"
         r"|still"
         r"|pending|process|ship|dispatch|deliver|arriv|transit|on its way|after|before|once|polic|rules?|work"
         r"|(?:which|what) (?:kinds? of )?orders|any order"
@@ -110,7 +115,8 @@ POINTS = (
     Point(
         _all_of(
             r"gift ?card",
-            r"cover|enough|too low|(?:full|whole|entire) (?:amount|total|order)|partial|less than|short"
+            r"cover|enough|too low|lower|rules? for pay|(?:full|whole|entire) (?:amount|total|order)|partial"
+            r"|less than|short"
             r"|conditions?",
         ),
         "a gift card must have enough balance to cover it",
@@ -119,7 +125,8 @@ POINTS = (
     ),
     Point(
         _all_of(
-            r"difference(?! between)|costs? (?:more|less)|cheaper|more expensive|pricier|price gap",
+            r"difference(?! between)|costs? (?:more|less)|cheaper|more expensive|pricier|price gap|pay extra"
+            r"|(?:higher|lower) price",
             r"exchang|swap|chang|replace|new|modif",
         ),
         "in an exchange, pay or receive a refund of the price difference",
@@ -128,7 +135,7 @@ POINTS = (
     ),
     Point(
         _all_of(
-            r"split|(?:two|multiple|several|more than one) (?:\w+ )?(?:cards?|methods?|payments?)"
+            r"split|half|(?:two|multiple|several|more than one) (?:\w+ )?(?:cards?|methods?|payments?)"
             r"|part\w* .* (?:the )?rest"
         ),
         "a single payment method for an order",
@@ -137,7 +144,7 @@ POINTS = (
     ),
     REFUND_TIME,
     Point(
-        _all_of(_TIME, r"return|exchang|back"),
+        _all_of(_TIME, r"return|exchang|send\w* (?:\w+ )?back"),
         "within how many days",
         _all_of(rf"(?:within|up to|have|after) {_DURATION}"),
     ),
@@ -154,10 +161,15 @@ POINTS = (
         "cost, fee or free of charge",
         _all_of(r"free\b|fees?\b|costs?\b|no charge"),
     ),
-    Point(_all_of(r"reasons?\b|(?:say|explain|tell you) why|justif"), "the reason", _all_of("reason")),
+    Point(
+        _all_of(r"reasons?\b|(?:say|explain|tell you) why|justif|grounds|just because"),
+        "the reason",
+        _all_of("reason"),
+    ),
     Point(
         _all_of(
-            r"(?:after|if|once|does) (?:\w+ ){0,3}(?:chang|modif|swap|edit)", r"cancel|lock|again|further"
+            r"(?:after|if|once|does) (?:\w+ ){0,3}(?:chang|modif|swap|edit)",
+            r"cancel|lock|again|further|later|afterward",
         ),
         "after items are modified the order cannot be changed or cancelled",
         _all_of(r"cannot|not be able|no longer", r"cancel", r"modif|chang"),
@@ -166,7 +178,7 @@ POINTS = (
     Point(
         _all_of(
             r"how (?:many times|often)|more than once|twice|second|again|(?:another|more|rest)\b.*later|limit"
-            r"|one[- ]time|at a time|multiple|several",
+            r"|one[- ]time|at a time|at once|one by one|multiple|several",
             rf"exchang|{_ALTER}",
         ),
         "exchange or modify only once per order",
@@ -176,7 +188,8 @@ POINTS = (
     Point(
         _all_of(
             r"(?:different|another|other|same) (?:\w+ )?(?:kind|type|product|item|size|colou?r)|like for like"
-            r"|something (?:else|\w* ?different)|(?:for|to|into) (?:an? |some )?(?!exchange|order)\w+s?\?",
+            r"|something (?:else|\w* ?different)"
+            r"|(?:for|to|into) (?:an? pair of |an? |some )?(?!exchange|order)\w+s?\?",
             rf"exchang|trade|{_ALTER}",
             r"^(?!.*(?:address|payment|card))",
         ),
@@ -224,7 +237,7 @@ POINTS = (
     ),
     Point(
         _all_of(
-            r"(?:what|which) .*(?:pay|cards)"
+            r"(?:what|which) .*(?:pay|cards)|(?:pay ?pal|cards?) accepted"
             r"|do (?:you|u) (?:\w+ )?(?:take|accept|support) .*(?:pay ?pal|cards?|visa)"
             r"|pay (?:with|by|using) (?:a )?(?:pay ?pal|credit|gift)"
         ),

@@ -28,7 +28,9 @@ _SEAM = re.compile(
     rf"|,\s+(?:and|so)\s+|\s+(?=also\s+{_OPENER})(?<!\bi )(?<!'d )(?<!you )(?<!please )",
     re.IGNORECASE,
 )
-_OPENS_WITH_CONDITION = re.compile(r"\W*(?:(?:and|but|so|also)\W+)?(?:if|when|once|unless)\b", re.IGNORECASE)
+_OPENS_WITH_CONDITION = re.compile(
+    r"\W*(?:(?:and|but|so|also)\W+)?(?:if|when|once|after|unless)\b", re.IGNORECASE
+)
 _HOLLOW = """
     a about again all and any arrange at be can change check confirm could do fix for get give have help how
     i is it just kindly know left let list look make me much my now ok on one out over please pls possible

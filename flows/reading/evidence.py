@@ -48,7 +48,9 @@ _DIFFERENCE = pattern(r"(?:the|any) (?:price )?difference|difference (?:on|to)")
 _IN_GENERAL = pattern(
     r"polic(?:y|ies)|rules?|allow\w*|permit\w*|general\w*|usually|normally|customers?|people|someone",
     r"(?:cancel|return|exchange|change|modify) an order(?! (?:i|that|of|from)\b)",
-    r"(?:something|items?|things) (?:that|which|before|after|once|if)",
+    r"(?:something|items?|things) (?:that|which|before|after|once|if|i have|i've)",
+    r"an order's|(?:exchange|swap|trade) an? \w+ for an?(?! (?:different|bigger|larger|smaller|size))",
+    r"if i \w+ an order|in principle|for any reason|just because",
 )
 
 
