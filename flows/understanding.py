@@ -43,7 +43,10 @@ async def understand(terms: Terms, likeness: Likeness | None, case: Case, tools:
         return Escalate("foreign_order", "It names an order that is not on this customer's account.")
     paid_with = partial(anyio.from_thread.run, read_paid_with, tools)
     setting = Setting(holdings, message.text, message.subject_text, earlier, likeness, paid_with)
-    return await anyio.to_thread.run_sync(_match, thread, setting)
+    brief = await anyio.to_thread.run_sync(_match, thread, setting)
+    if isinstance(brief, Ask) and (odd := [c for c in message.clauses if c.label == "unknown"]):
+        return Escalate("unsure", f"A detail is missing, and “{odd[0].text}” may be the real matter.")
+    return brief
 
 
 def _read(case: Case) -> Thread | Withdraw | Escalate:

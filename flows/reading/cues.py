@@ -60,6 +60,7 @@ _WANTING = pattern(r"(?<!n't )(?<!dont )(?<!not )(?<!longer )(?:need|want)s?")
 _REPORTED = pattern(r"told|tells|said|says|suggest\w*|reckons|thinks")
 _ABANDONED = pattern(r"(?:was|were) (?:going|about|planning|ready) to|nearly|almost|had (?:asked|wanted)")
 TROUBLE = pattern(
+    r"forgot\w*|can'?t|cannot|unable|slow\w*|trouble|problem|issue|keeps|site|website|cart|checkout",
     r"missing|damaged|broken|smashed|crushed|cracked|lost|empty|wrong|never|declined|rejected|error|password"
     r"|log ?in",
     r"(?:not|n't|stopped) (?:\w+ )?(?:work\w*|arriv\w+|receiv\w+|load\w*)|nothing|different|rude|charged"
@@ -69,6 +70,8 @@ TROUBLE = pattern(
 GRIEVANCE = pattern(
     r"(?:charged|billed) (?:me )?(?:twice|double|two times)|double[- ](?:charg|bill)\w+|overcharg\w+",
     r"(?:sent|shipped|received|got) (?:me )?(?:the|a) (?:wrong|different) (?:item|product|thing|order)",
+    r"password|user ?name|two[- ]factor|2fa|(?:log|sign)(?:ging|ing)? ?in(?:to)?"
+    r"|access(?:ing)? (?:to )?my account",
     r"missing from|compensat\w+|formal complaint",
 )
 _HARMLESS_CONDITION = pattern(

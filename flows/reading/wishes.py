@@ -77,11 +77,20 @@ def wishes_in(clauses: Sequence[Clause], subject: Clause | None) -> list[Wish] |
     wishes = _gathered(clauses, kept)
     if Remark.SETTLEMENT in kept and _money_is_adrift(clauses, kept):
         return not_understood("It says where money should go, and not what for.")
+    if (stray := _stray(clauses)) and not _NUMBER.search(subject.text if subject else ""):
+        return _given_up(stray)
     if any(_may_be_meant_in_earnest(wish) for wish in wishes):
         return not_understood("It may be a question about the rules, or a request to act on an order.")
     if any(w.intent is not Intent.POLICY and cues.FOR_ANOTHER.search(w.text) for w in wishes):
         return Escalate("foreign_order", "It seems to be about somebody else's order or account.")
     return wishes
+
+
+def _stray(clauses: list[Clause]) -> list[Clause]:
+    """With no order number to anchor a ticket, a remark that is surely not ours may be its real matter."""
+    if any(_NUMBER.search(clause.text) for clause in clauses):
+        return []
+    return [clause for clause in clauses if clause.label == "unknown" and clause.confidence >= SURE]
 
 
 def _may_be_meant_in_earnest(wish: Wish) -> bool:
