@@ -1,15 +1,19 @@
 """Erasing what customers wrote and what was found about them. Ids, statuses, times and amounts stay."""
 
+import re
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, select, update
 
 from shortrein.core.action import Proposal
 from shortrein.core.draft import Draft
-from shortrein.core.errors import ConflictError
+from shortrein.core.errors import ConflictError, InputError
 from shortrein.core.outcome import Outcome, Status
+from shortrein.core.ticket import address_in
 from shortrein.store import audit, originals, outbox, reviews
 from shortrein.store.clock import now
+from shortrein.store.schema.mail import originals as mail_table
+from shortrein.store.schema.outbox import outbox as outbox_table
 from shortrein.store.schema.oversight import erasures, spot_checks
 from shortrein.store.schema.reviews import actions
 from shortrein.store.schema.reviews import reviews as review_table
@@ -22,6 +26,12 @@ ERASED = "(erased)"
 BATCH = 200
 
 _SETTLED = (Status.ANSWERED, Status.ASKED, Status.RESOLVED, Status.IGNORED)
+_REPLY_WAITS = exists().where(
+    outbox_table.c.ticket_id == tickets.c.id,
+    outbox_table.c.state == "pending",
+    outbox_table.c.payload["kind"].as_string() == "reply",
+)
+_FINISHED = tickets.c.status.in_(_SETTLED) & ~_REPLY_WAITS
 _BLANK_TICKET = (
     update(tickets)
     .where(tickets.c.id == bindparam("ticket_id"))
@@ -30,32 +40,41 @@ _BLANK_TICKET = (
 
 
 def erase_customer(connection: Connection, address: str, by: str) -> int:
-    """Erase every ticket from this address, closing those that are open. Returns how many."""
-    theirs = select(tickets.c.id).where(
-        tickets.c.sender == address.strip().lower(), tickets.c.sender != ERASED
-    )
-    ids = connection.scalars(theirs.order_by(tickets.c.id)).all()
+    """Erase this address's tickets and bounces, closing those that are open. Returns how many."""
+    sender = address_in(address)
+    if sender is None:
+        raise InputError("Name one email address, such as ann@example.com. Nothing was erased.")
+    theirs = connection.scalars(select(tickets.c.id).where(tickets.c.sender == sender)).all()
+    ids = sorted({*theirs, *_automatic_mail_naming(connection, sender)})
     for start in range(0, len(ids), BATCH):
         _erase(connection, ids[start : start + BATCH])
     if ids:
-        audit.append(connection, by, "customer.erased", tickets=list(ids))
+        audit.append(connection, by, "customer.erased", tickets=ids)
     return len(ids)
 
 
 def expired(connection: Connection, days: float) -> list[str]:
-    """Settled tickets that are past the retention period."""
+    """Tickets past the retention period that are settled, and have no reply still to send."""
     old = select(tickets.c.id).where(tickets.c.received_at < now() - days * 86_400)
-    kept = old.outerjoin(erasures).where(erasures.c.ticket_id.is_(None), tickets.c.status.in_(_SETTLED))
+    kept = old.outerjoin(erasures).where(erasures.c.ticket_id.is_(None), _FINISHED)
     return list(connection.scalars(kept.limit(500 * BATCH)))
 
 
 def expire(connection: Connection, ids: Sequence[str], by: str) -> int:
     """Erase those of `expired` that are still settled."""
-    still = select(tickets.c.id).where(tickets.c.id.in_(ids), tickets.c.status.in_(_SETTLED))
+    still = select(tickets.c.id).where(tickets.c.id.in_(ids), _FINISHED)
     if settled := connection.scalars(still.order_by(tickets.c.id).with_for_update()).all():
         _erase(connection, settled)
         audit.append(connection, by, "tickets.expired", tickets=list(settled))
     return len(settled)
+
+
+def _automatic_mail_naming(connection: Connection, address: str) -> list[str]:
+    """A bounce comes from a mail server, but holds the customer's address and quotes our reply."""
+    whole_address = re.compile(rf"(?<![\w.+-]){re.escape(address)}(?!\.?[\w-])".encode(), re.IGNORECASE)
+    automatic = tickets.c.origin["automatic"].as_string().is_not(None)
+    mail = select(mail_table).join(tickets).where(automatic).execution_options(yield_per=20)
+    return [ticket_id for ticket_id, raw in connection.execute(mail) if whole_address.search(raw)]
 
 
 def _erase(connection: Connection, ids: Sequence[str]) -> None:
