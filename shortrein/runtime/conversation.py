@@ -42,7 +42,7 @@ class Conversation:
                 return self._withdraw(decision)
             if status is Status.NEEDS_APPROVAL:
                 self._supersede(decision)
-            if status in (Status.NEEDS_APPROVAL, Status.NEEDS_HUMAN):
+            if status in (Status.NEEDS_APPROVAL, Status.NEEDS_HUMAN, Status.ASKED):
                 self._send_back_approvals()
         if status is Status.ASKED and self._questions_in_a_row() >= self._max_questions:
             reason = "We have asked the customer as often as we may, and a detail is still missing."
@@ -108,7 +108,8 @@ class Conversation:
         """Whether anything has reached the executor. What has not yet is stopped."""
         started = [record for record in self._earlier if self._started(record)]
         for record in started:
-            actions.drop_unsent(self._connection, record.ticket.id)
+            if actions.drop_unsent(self._connection, record.ticket.id):
+                self._events.append(Event("approval.cut_short", record.ticket.id, self._ticket.id))
         return bool(started)
 
     def _started(self, record: Record) -> bool:

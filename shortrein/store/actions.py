@@ -107,6 +107,9 @@ def settle(connection: Connection, action: Approved, state: State, receipt: Evid
     audit.append(connection, SYSTEM, f"action.{state}", action=action.key, **proof)
 
 
-def drop_unsent(connection: Connection, ticket_id: str) -> None:
+def drop_unsent(connection: Connection, ticket_id: str) -> bool:
+    """Whether there were any. The caller records why in the audit log."""
     unsent = [action.key for action in latest(connection, ticket_id) if action.state == "approved"]
-    connection.execute(update(actions).where(actions.c.key.in_(unsent)).values(state="dropped"))
+    change = update(actions).where(actions.c.key.in_(unsent))
+    connection.execute(change.values(state="dropped", updated_at=now()))
+    return bool(unsent)

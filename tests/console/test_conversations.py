@@ -4,8 +4,10 @@ import pytest
 from shortrein import Status
 from shortrein.core.ticket import Origin
 from shortrein.runtime import acting
-from shortrein.store import actions, reviews
+from shortrein.store import actions, audit, reviews
 from tests.console.cases import (
+    CANCEL,
+    JACKET,
     RETURN,
     SENSITIVE,
     STATUS,
@@ -14,7 +16,9 @@ from tests.console.cases import (
     asking,
     read,
     refunds,
+    returning,
     review_of,
+    sql,
     withdrawing,
 )
 
@@ -33,6 +37,15 @@ def test_an_answer_to_our_question_resumes_the_request_and_never_mind_withdraws_
     assert "nothing has been changed" in last.reply
     assert review_of(desk, proposal.id).decision == "withdrawn"
     assert read(desk, reviews.list_open, 10) == []
+
+
+def test_never_mind_withdraws_a_cancellation_though_it_says_cancel(desk):
+    proposal = desk.ask("Please cancel order #F1000101.")
+    assert proposal.status is Status.NEEDS_APPROVAL
+
+    last = desk.ask("Never mind, please do not cancel it after all.", in_reply_to=proposal.id)
+
+    assert (last.status, review_of(desk, proposal.id).decision) == (Status.ANSWERED, "withdrawn")
 
 
 @both
@@ -70,6 +83,19 @@ def test_a_withdrawal_after_the_refund_goes_first_to_a_person(desk):
     assert (last.status, last.reply, review_of(desk, last.id).urgent) == (Status.NEEDS_HUMAN, None, True)
 
 
+def test_a_withdrawal_stops_the_second_action_once_the_first_has_gone_and_the_log_says_so(desk):
+    proposal = desk.ask(RETURN)
+    desk.decide(proposal.id, "edit", actions=[returning(JACKET), CANCEL])
+    approve_only(desk, proposal.id)
+    sql(desk, "UPDATE actions SET state = 'sent' WHERE position = 0")
+
+    withdrawing(desk).ask(NEVER_MIND, in_reply_to=proposal.id)
+
+    assert [action.state for action in read(desk, actions.latest, proposal.id)] == ["done", "dropped"]
+    assert refunds(desk) == ["89.00"]
+    assert "approval.cut_short" in [link.entry["event"] for link in read(desk, audit.newest, 5)]
+
+
 def test_a_sender_who_is_not_verified_withdraws_nothing(desk):
     proposal = desk.ask(RETURN)
     forged = Origin(source="test", unverified="SPF failed")
@@ -79,7 +105,6 @@ def test_a_sender_who_is_not_verified_withdraws_nothing(desk):
     assert (last.status, review_of(desk, proposal.id).decision) == (Status.NEEDS_HUMAN, None)
 
 
-@both
 def test_a_follow_up_replaces_the_waiting_proposal_for_the_same_thing_and_no_other(desk):
     first = desk.ask(RETURN)
     other = desk.ask("Please cancel order #F1000101.", in_reply_to=first.id)
@@ -99,6 +124,15 @@ def test_an_approval_goes_back_if_the_customer_has_meanwhile_said_something_uncl
 
     assert (review_of(desk, proposal.id).cause, refunds(desk)) == ("wrote_again", [])
     assert desk.decide(proposal.id, "approve").status is Status.RESOLVED
+
+
+def test_an_approval_goes_back_if_we_must_ask_what_the_customers_next_message_means(desk):
+    proposal = desk.ask(RETURN)
+    approve_only(desk, proposal.id)
+
+    asking(desk).ask("I would like to return something else instead.", in_reply_to=proposal.id)
+
+    assert (review_of(desk, proposal.id).cause, refunds(desk)) == ("wrote_again", [])
 
 
 def test_after_two_questions_a_person_takes_over_and_keeps_the_conversation(desk):
