@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import anyio
 from pydantic import ValidationError
 
 from shortrein.core.action import ActionData, Proposal
@@ -28,7 +29,7 @@ async def objection_to(service: Service, record: Record, approved: Proposal) -> 
             return None
         case Propose():
             return "The terms changed after approval."
-    return f"It no longer holds. {_why_not(verdict)}"
+    return f"It did not pass the recheck. {_why_not(verdict)}"
 
 
 async def propose_instead(service: Service, ticket_id: str, wanted: Sequence[ActionData]) -> Attempt:
@@ -64,7 +65,10 @@ async def _rework(service: Service, record: Record, wanted: Sequence[ActionData]
     if work.desk.restate is None:
         return work.attempt, Escalate("error", "This desk has no actions.")
     try:
-        return work.attempt, await fulfil(work, work.desk.restate(wanted))
+        with anyio.fail_after(service.settings.deadline_seconds):
+            return work.attempt, await fulfil(work, work.desk.restate(wanted))
+    except TimeoutError:
+        return work.attempt, Escalate("deadline", "Working it out took too long.")
     except ValidationError as error:
         return work.attempt, Escalate("error", f"{explain(error.errors())}.")
     except Exception as error:

@@ -29,8 +29,7 @@ async def list_reviews(
 @router.post("/reviews/{id}/decision")
 async def decide_review(id: Text, ruling: Ruling, caller: Reviewer, service: TheService) -> Outcome:
     """A review takes one decision; any later one gets 409."""
-    if id.startswith("t_"):
-        raise NotFoundError("That is a ticket's id. A decision names the review, and so the exact proposal.")
+    refuse_ticket_id(id)
     return await rule(service, id, ruling, caller.name, caller.role)
 
 
@@ -63,3 +62,8 @@ async def get_dossier(id: Text, _: Reviewer, service: TheService) -> Dossier:
 async def record_spot_check(id: Text, check: Check, caller: Reviewer, service: TheService) -> None:
     """`wrong` also opens a review, so that someone puts it right."""
     await check_outcome(service, id, check, caller.name)
+
+
+def refuse_ticket_id(id: str) -> None:
+    if id.startswith("t_"):
+        raise NotFoundError("That is a ticket's id. A decision names the review, and so the exact proposal.")

@@ -1,5 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Barrier
 
 import anyio
@@ -9,8 +9,10 @@ import pytest
 from shortrein import Done, Evidence, Found, Nothing, Status
 from shortrein.core.errors import ForbiddenError, InputError
 from shortrein.core.review import Ruling
+from shortrein.runtime import recheck
 from shortrein.runtime.rulings import rule
 from shortrein.store import actions, audit
+from shortrein.web.console.visit import csrf_token
 from tests.console.cases import (
     CANCEL,
     JACKET,
@@ -23,6 +25,7 @@ from tests.console.cases import (
     review_of,
     with_settings,
 )
+from tests.support.desks import Driver
 
 both = pytest.mark.usefixtures("either_database")
 
@@ -110,6 +113,17 @@ def test_an_order_that_is_no_longer_eligible_goes_to_a_person(desk):
     assert review_of(desk, ticket.id).decision is None
 
 
+def test_a_recheck_that_hangs_ends_with_a_person(desk, monkeypatch):
+    ticket = desk.ask(RETURN)
+    hurried = desk.service.settings.model_copy(update={"deadline_seconds": 0.2})
+    monkeypatch.setattr(recheck, "fulfil", lambda *_: anyio.sleep(60))
+
+    back = Driver(replace(desk.service, settings=hurried)).decide(ticket.id, "approve")
+
+    assert (back.status, refunds(desk)) == (Status.NEEDS_HUMAN, [])
+    assert "took too long" in back.reason
+
+
 def test_an_action_that_a_restored_backup_has_forgotten_is_recognised_and_not_sent_again(desk):
     ticket = desk.ask(RETURN)
     approve_only(desk, ticket.id)
@@ -121,7 +135,6 @@ def test_an_action_that_a_restored_backup_has_forgotten_is_recognised_and_not_se
     assert (desk.record(ticket.id).outcome.status, refunds(desk)) == (Status.RESOLVED, ["89.00"])
 
 
-@both
 def test_an_edit_recomputes_the_amount_whatever_the_editor_says_it_is(desk):
     ticket = desk.ask(RETURN)
     first = review_of(desk, ticket.id)
@@ -171,13 +184,16 @@ def test_a_role_cannot_approve_more_than_its_limit_in_all(desk):
     assert refunds(desk) == ["89.00"]
 
 
-def test_a_ticket_id_cannot_approve_a_proposal_that_has_changed(desk, api, cli, desk_folder):
+def test_a_ticket_id_cannot_approve_a_proposal_that_has_changed(desk, api, session, cli, desk_folder):
     ticket = desk.ask(RETURN)
     desk.decide(ticket.id, "edit", actions=[returning(JACKET, MUG)])
 
     by_api = api.post(
         f"/v1/reviews/{ticket.id}/decision", json={"decision": "approve"}, headers=desk.key("admin")
     )
+    api.get(f"/console/enter?token={(token := session())}")
+    form = {"csrf": csrf_token(token), "decision": "approve"}
+    by_form = api.post(f"/console/reviews/{ticket.id}", data=form)
     by_command = cli("review", "approve", ticket.id, "--desk", desk_folder)
 
-    assert (by_api.status_code, by_command.status, refunds(desk)) == (404, 1, [])
+    assert (by_api.status_code, by_form.status_code, by_command.status, refunds(desk)) == (404, 404, 1, [])

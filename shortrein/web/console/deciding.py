@@ -21,6 +21,7 @@ from shortrein.web import deliveries
 from shortrein.web.console.editing import edited_actions, editors
 from shortrein.web.console.visit import SignedIn, Visit, go, parsed
 from shortrein.web.problems import status_of
+from shortrein.web.reviews import refuse_ticket_id
 
 router = APIRouter()
 
@@ -39,6 +40,7 @@ async def review_page(id: Text, visit: SignedIn) -> Response:
 
 @router.post("/reviews/{id}")
 async def decide(id: Text, visit: SignedIn) -> Response:
+    refuse_ticket_id(id)
     review = await visit.service.database.read(reviews.get, id)
     return await _then_show(visit, review.ticket_id, _decide(visit, review))
 
