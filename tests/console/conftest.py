@@ -1,3 +1,5 @@
+import os
+import shutil
 import socket
 import threading
 import time
@@ -5,10 +7,30 @@ import time
 import pytest
 import uvicorn
 
+from shortrein.desk.config import Config
+from shortrein.desk.scaffold import scaffold
+from shortrein.runtime.service import Service
 from shortrein.store import accounts, sessions
 from shortrein.web.app import create_app
 from tests.console.cases import write
 from tests.console.order_system import OrderSystem
+
+
+@pytest.fixture(scope="session")
+def opened_once(tmp_path_factory):
+    """A desk whose tables are imported, documents indexed and database migrated."""
+    folder = tmp_path_factory.mktemp("console") / "desk"
+    scaffold(folder)
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("SHORTREIN_")]:
+            patch.delenv(name)
+        Service.open(Config.find(folder)).database.close()
+    return folder
+
+
+@pytest.fixture
+def desk_folder(opened_once, tmp_path):
+    return shutil.copytree(opened_once, tmp_path / "desk")
 
 
 @pytest.fixture
