@@ -25,20 +25,21 @@ Convert = Callable[[Any], object]
 _NO_VALUE = ("null", "none", "n/a", "na", "nan", "\\n", "-")
 
 
-def read_records(path: Path, model: type[M], columns: Mapping[str, str] | None = None) -> Iterator[M]:
+def read_records(
+    path: Path, model: type[M], columns: Mapping[str, str] | None = None, sheet: str | None = None
+) -> Iterator[M]:
     """Each row as a `model`. Other columns are ignored, and an empty cell takes the field's default.
 
     `columns` gives the file's own heading for any field that it names differently. Numbers, dates and
     keywords are read in whatever spelling the column uses.
     """
     headings = {name: (columns or {}).get(name, name) for name in model.model_fields}
+    rows = partial(read_rows, path, headings.values(), sheet)
     converters = {
-        name: _converter(
-            field.annotation, Spelling(partial(_column, path, headings[name], headings.values()))
-        )
+        name: _converter(field.annotation, Spelling(partial(_column, rows, headings[name])))
         for name, field in model.model_fields.items()
     }
-    for row in read_rows(path, headings.values()):
+    for row in rows():
         if isinstance(row, BadRow):
             raise InputError(f"{row}.")
         try:
@@ -70,8 +71,8 @@ def _cell(row: Row, heading: str) -> object:
     return unicodedata.normalize("NFC", cell).strip() if isinstance(cell, str) else cell
 
 
-def _column(path: Path, heading: str, expect: Collection[str]) -> Iterator[object]:
-    return (_cell(row, heading) for row in read_rows(path, expect) if isinstance(row, Row))
+def _column(rows: Callable[[], Iterator[Row | BadRow]], heading: str) -> Iterator[object]:
+    return (_cell(row, heading) for row in rows() if isinstance(row, Row))
 
 
 def _converter(kind: Any, spelling: Spelling) -> Convert:

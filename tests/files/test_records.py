@@ -81,3 +81,11 @@ def test_a_workbooks_own_types_and_a_users_own_headings_are_read(tmp_path):
     rows = [["OrderID", "Kind", "Paid (net)", "Paid on"], [1001, "Gift Card", 0.1 + 0.2, date(2026, 2, 1)]]
     records = read_records(write_workbook(tmp_path / "t.xlsx", Data=rows), Payment, {"amount": "Paid (net)"})
     assert list(records) == [Payment(order_id="1001", kind="gift_card", amount="0.3", paid_on="2026-02-01")]
+
+
+def test_records_come_from_the_named_sheet(tmp_path):
+    class Person(BaseModel):
+        email: str
+
+    file = write_workbook(tmp_path / "a.xlsx", Orders=[["email"], ["a"]], People=[["email"], ["b"]])
+    assert list(read_records(file, Person, sheet="people")) == [Person(email="b")]
