@@ -4,11 +4,19 @@ import re
 
 from shortrein.models.masking import mask_cards
 
+_JOINER = "[.,'’/-]"
+
 
 def stands_in(quote: str, text: str) -> bool:
     """Whether these words occur in the text, in this order; case and punctuation aside."""
     words = _words(quote)
     return bool(words) and any(f" {words} " in f" {_words(form)} " for form in (text, mask_cards(text)))
+
+
+def stands_whole_in(quote: str, text: str) -> bool:
+    """Whether the quotation occurs without splitting a word or a figure, as "0 days" splits "30 days"."""
+    pattern = r"\s+".join(map(re.escape, quote.split()))
+    return re.search(rf"(?<!\w)(?<!\w{_JOINER}){pattern}(?!{_JOINER}?\w)", text) is not None
 
 
 def invented_numbers(written: object, text: str) -> list[str]:

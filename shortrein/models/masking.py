@@ -2,9 +2,13 @@
 
 import re
 
-_DIGIT_GROUPS = re.compile(r"\d+(?:[\s.\-_/\u200b-\u200d\u2010-\u2015]{1,3}\d+)*")
+_DIGIT_GROUPS = re.compile(r"\d+(?:(?:,|[\s.\-_/\u200b-\u200d\u2010-\u2015]{1,8})\d+)*")
 _GROUP = re.compile(r"\d+")
-_SECURITY_CODE = re.compile(r"\b(cvv2?|cvc2?|csc|security code)(\W{0,3}(?:is\W{1,3})?)\d{3,4}\b", re.I)
+_SECURITY_CODE = re.compile(
+    r"\b(cvv2?|cvc2?|csc|security (?:code|number))"
+    r"((?:\W{1,3}(?:code|number|no|on the back|of the card|is|was)){0,4}\W{0,3})\d{3,4}\b",
+    re.I,
+)
 _AS_PRINTED = ([4, 4, 4, 4], [4, 6, 5])
 
 

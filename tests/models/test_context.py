@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from shortrein.core.evidence import Evidence
 from shortrein.models.context import ContextPolicy, render, tokens_in
 from shortrein.models.masking import mask_cards
+from shortrein.pipeline.assisted.judging import latest_sources_first
 
 POLICY = ContextPolicy()
 
@@ -37,6 +38,10 @@ def test_a_card_number_is_masked_however_it_is_typed(card, gap, before, after):
         ("4111 1111 1111 1111", "**** **** **** 1111"),
         ("mistyped 4111111111111112", "mistyped ************1112"),
         ("3782 822463 10005, CVV is 1234", "**** ****** *0005, CVV is ***"),
+        ("4111,1111,1111,1111", "****,****,****,1111"),
+        ("4111     1111     1111     1111", "****     ****     ****     1111"),
+        ("my CVV number is 123", "my CVV number is ***"),
+        ("the security code on the back is: 123", "the security code on the back is: ***"),
         ("４１１１１１１１１１１１１１１１", "************１１１１"),
     ],
 )
@@ -46,6 +51,7 @@ def test_the_last_four_digits_stay(text, masked):
 
 def test_order_numbers_tracking_numbers_dates_and_amounts_are_left_alone():
     text = "#F1000101, 940011110102, items 5200000011 5400000011, on 2026-03-16 for $1,234.50"
+    text += ". Orders 1001, 1002, 1003, 1004. The security code fails for order 1005"
 
     assert mask_cards(text) == text
 
@@ -80,6 +86,18 @@ def test_stale_and_superseded_evidence_is_dropped_with_a_note():
 
     assert re.findall(r'id="(\w+)"', shown) == ["e3", "e4", "e5"]
     assert shown.endswith("Evidence left out: 2 stale or superseded, 0 for lack of room.")
+
+
+def test_the_judge_is_shown_the_later_of_two_readings_and_the_latest_source_first():
+    evidence = [
+        Evidence(source="order", topic="status", text="It is pending."),
+        Evidence(source="order", topic="status", text="It is delivered."),
+        Evidence(source="policy", text="Returns take 30 days."),
+    ]
+
+    shown = render(POLICY, {}, latest_sources_first(evidence))
+
+    assert re.findall(r">\n(.*)\n</", shown) == ["Returns take 30 days.", "It is delivered."]
 
 
 def test_staff_notes_are_never_shown():

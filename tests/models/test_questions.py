@@ -141,10 +141,11 @@ def test_endless_searching_is_stopped_at_the_budget(server, desk):
     [
         ({"settled": True, "quotes": [{"id": "e99", "words": PASSAGE}]}, "does not exist"),
         ({"settled": True, "quotes": [{"id": "e1", "words": "Refunds are always instant."}]}, "not in the"),
+        (quoting("fund to a credit card"), "in whole words"),
         ({"settled": True, "quotes": []}, "cites nothing"),
         (UNSETTLED, ""),
     ],
-    ids=["an invented source", "an invented quotation", "no citation", "unsettled"],
+    ids=["an invented source", "an invented quotation", "half a word", "no citation", "unsettled"],
 )
 def test_a_policy_answer_without_a_real_citation_goes_to_a_person(server, desk, judgment, reason):
     server.respond = capable(**{**GOOD, "judge": judgment})

@@ -1,6 +1,6 @@
 """The judge job: does the evidence settle the customer's question, and in which words?"""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from shortrein.core.draft import Draft, say
@@ -8,6 +8,7 @@ from shortrein.core.evidence import Evidence
 from shortrein.core.frozen import Frozen
 from shortrein.core.verdict import Answer
 from shortrein.models.context import numbered
+from shortrein.models.grounding import stands_whole_in
 from shortrein.models.jobs import JUDGE
 from shortrein.pipeline.verifier import objection
 from shortrein.pipeline.work import Work
@@ -26,11 +27,17 @@ class Judgment(Frozen):
 
 
 async def judge(work: Work) -> Answer | None:
-    evidence = work.attempt.evidence[::-1]  # the latest lookups were made for this very question
+    evidence = latest_sources_first(work.attempt.evidence)
     by_id = numbered(evidence)
     gate = partial(_objection, work, by_id)
     judgment = await work.consultant.ask(JUDGE, Judgment, {"message": work.message}, gate, evidence=evidence)
     return _answer(judgment, by_id) if judgment and judgment.settled else None
+
+
+def latest_sources_first(evidence: Sequence[Evidence]) -> list[Evidence]:
+    """The latest lookups were made for this very question. A source's own order says what supersedes what."""
+    last_seen = {item.source: at for at, item in enumerate(evidence)}
+    return sorted(evidence, key=lambda item: -last_seen[item.source])
 
 
 def _objection(work: Work, by_id: Mapping[str, Evidence], judgment: Judgment) -> str | None:
@@ -41,6 +48,8 @@ def _objection(work: Work, by_id: Mapping[str, Evidence], judgment: Judgment) ->
             return "it cites evidence that does not exist"
         if len(quote.words.split()) < FEWEST_WORDS:
             return f"its quotation of {quote.id} is too short to mean anything"
+        if not stands_whole_in(quote.words, by_id[quote.id].text):
+            return f"its quotation is not in the text of {quote.id}, in whole words"
     if not judgment.quotes:
         return "it cites nothing"
     return objection(_answer(judgment, by_id), work.attempt.evidence, work.loaded.replies.max_chars)
