@@ -11,14 +11,16 @@ _DEEDS = (
     r"|ask|offer|g[ai]ve"
 )
 _STAFF = r"colleague|agent|team|specialist|manager|supervisor|representative|someone|human|department|staff"
+_ID = r"(?:#\w+|\b[a-z]+[_-]?\d\w*|\border \d+)"
 _PROMISES = [
     re.compile(pattern, re.I)
     for pattern in (
         r"\b(?:I|we)(?:'ll| will| shall|(?:'m|'re| am| are) going to)(?! not\b| need\b)(?: \w+){1,2}",
-        rf"\b(?:I|we)(?:'ve|'m|'re| have| am| are)?(?: (?!not\b|cannot\b|can\b)\w+){{0,3}}? (?:{_DEEDS})\w*",
+        rf"\b(?:I|we)(?:'ve|'m|'re|'d| have| am| are)?"
+        rf"(?: (?!not\b|cannot\b|can\b)\w+){{0,3}}? (?:{_DEEDS})\w*",
         rf"\b(?:I|we) can(?: (?!not\b)\w+){{0,3}}? (?:{_DEEDS})\w*",
         rf"\blet me (?:\w+ )?(?:{_DEEDS}|get|check|connect)\w*",
-        rf"\b(?:will|'ll|being|(?:has|have)(?: now| just)? been|is now|are now)"
+        rf"\b(?:will|'ll|being|was|were|(?:has|have)(?: now| just)? been|is now|are now)"
         rf"(?: be)?(?: \w+ly)? (?:{_DEEDS})\w*",
         rf"\b(?:{_STAFF})s?(?: (?!not\b)\w+){{0,4}}?(?: will|'ll| (?:is|are) going to)(?: \w+){{1,2}}",
         r"\byou(?:'ll| will| should| can expect to)(?: \w+ly)? (?:receive|get|hear|see|be \w+)\b",
@@ -26,10 +28,11 @@ _PROMISES = [
     )
 ]
 _NUMBER_WORDS = """
-    two three four five six seven eight nine ten eleven twelve fourteen fifteen
-    twenty thirty forty fifty sixty seventy eighty ninety hundred thousand
+    two three four five six seven eight nine ten eleven twelve
+    thirteen fourteen fifteen sixteen seventeen eighteen nineteen
+    twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million
 """
-_VALUES = [*range(2, 13), 14, 15, *range(20, 101, 10), 1000]
+_VALUES = [*range(2, 20), *range(20, 101, 10), 1000, 1_000_000]
 _NUMBERS = dict(zip(_NUMBER_WORDS.split(), map(str, _VALUES), strict=True))
 _SPELLED = re.compile(
     rf"\b(?:{'|'.join(_NUMBERS)}|today|tonight|tomorrow|yesterday|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
@@ -54,10 +57,11 @@ def overreach(text: str, support: str) -> str | None:
 
 
 def _is_on_record(promise: str, support: str) -> bool:
-    """ "Has been cancelled" is a fact where the records say "is cancelled"; "can be cancelled" is not one."""
+    """A record ("#F1 is refunded") says that a deed was done. A rule ("returns are refunded") does not."""
     deed = re.escape(promise.rpartition(" ")[2])
-    is_past = promise.startswith(("has ", "have "))
-    return is_past and re.search(rf"\b(?:is|are|was|were|(?<!not )been|marked) {deed}\b", support) is not None
+    is_past = promise.startswith(("has ", "have ", "was ", "were "))
+    record = rf"(?:{_ID} (?:is|are)|\b(?:was|were|(?<!not )been|marked)) {deed}\b"
+    return is_past and re.search(record, support) is not None
 
 
 def _plain(text: str) -> str:

@@ -9,7 +9,9 @@ from shortrein.core.evidence import Evidence
 from shortrein.core.verdict import Answer, Ask, Propose
 
 _LINK = re.compile(r"(?:https?://|www\.)[^\s<>\"]+[^\s<>\".,;:!?)]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
-_FIGURE = re.compile(r"\w+(?:[.,/-]\w+)*")
+_UNSPACED = r"\u0e01-\u0e4e\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"
+"""Thai, Japanese, Chinese and Korean letters, which touch a figure without being part of it."""
+_FIGURE = re.compile(rf"[^\W{_UNSPACED}]+(?:[.,/-][^\W{_UNSPACED}]+)*")
 _NUMBER = re.compile(r"(?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d*)(?:\.\d+)?")
 
 
