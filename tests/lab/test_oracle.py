@@ -28,6 +28,13 @@ def test_it_counts_the_cells_and_works_out_the_break_even(oracle, tmp_path):
     assert [item["id"] for item in report["inversions"]] == ["51", "52", "53", "54", "55"]
 
 
+@pytest.mark.parametrize("words", ["True,False", "1,0", "1.0,0.0", "YES , no", "ja,nein", "VERDADERO,FALSO"])
+def test_outcomes_are_read_as_people_save_them(oracle, tmp_path, words):
+    (tmp_path / "saved.csv").write_text(f"Small,Large\n{words}\n,\n")
+    [report] = oracle(tmp_path / "saved.csv", "--json").json
+    assert (report["weak_only"], report["ceiling"]) == (1, 1)
+
+
 def test_each_edge_has_its_own_break_even(oracle, tmp_path):
     file = pairs(tmp_path, medium=lambda at: at < 70)
     costs = ("--cost-weak", 1, "--cost-via", 3, "--cost-strong", 13, "--cost-gate", 1)
@@ -62,6 +69,9 @@ def test_corrected_figures_stand_beside_the_raw_ones(oracle, tmp_path):
         ({"both": 0, "weak_only": 0, "strong_only": 0}, (), "Neither tier is ever right"),
         ({}, ("--cost-weak", 2, "--cost-strong", 2), "costs no more than the weak one"),
         ({}, ("--cost-weak", 1, "--cost-strong", 2, "--cost-gate", 5), "under the break-even"),
+        ({}, ("--cost-weak", 8, "--cost-strong", 10), "Do not cascade"),
+        ({"weak_only": 0, "strong_only": 1}, ("--cost-weak", 2, "--cost-strong", 1), "to the strong tier"),
+        ({"weak_only": 40}, ("--cost-weak", 2, "--cost-strong", 1), "weak tier is right more often"),
     ],
 )
 def test_a_cascade_that_cannot_pay_gets_a_plain_explanation(oracle, tmp_path, cells, costs, advice):
@@ -78,6 +88,7 @@ def test_a_cascade_that_cannot_pay_gets_a_plain_explanation(oracle, tmp_path, ce
         ("small,large\n", "no rows"),
         ("small,other\n1,1\n", "Its columns: small, other"),
         ("small,large\n1,1\n1,maybe\n", "line 3: Large is 'maybe'"),
+        ("small,large\n1,1\n1,\n", "line 3: Large is empty"),
     ],
 )
 def test_an_unusable_file_is_refused_with_its_cause(oracle, tmp_path, content, message):

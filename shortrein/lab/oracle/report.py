@@ -71,6 +71,8 @@ class OracleReport(Edge, Report):
         kept, headroom = 1 - best.strong_only / best.total, best.rates["headroom"]
         if best.neither == best.total:
             return "Neither tier is ever right.", "Check the scoring, then run `shortrein lab reach`."
+        if self.cost_note == NO_DEARER and best.strong_only >= best.weak_only:
+            return NO_DEARER, "Use no router: send everything to the strong tier."
         if best.strong_only < SMALL_HEADROOM * best.total:
             verdict = f"The strong tier adds little: it alone is right on {headroom}."
             if headroom.interval[1] > 2 * SMALL_HEADROOM:
@@ -81,10 +83,16 @@ class OracleReport(Edge, Report):
             f"and keep {kept:.1%} on the weak tier."
         )
         if self.cost_note == NO_DEARER:
-            return f"{verdict} {self.cost_note}", "Use no router: send everything to the strong tier."
+            return f"{verdict} {NO_DEARER}", "The weak tier is right more often: check the columns' order."
         if self.break_even is not None and self.break_even >= kept:
             needed = f"That is under the break-even of {self.break_even:.1%}."
             return f"{verdict} {needed}", "Use no router: send everything to the strong tier."
+        if (paid := self.break_even_weak_paid) is not None and paid >= kept:
+            needed = f"A cascade, which pays the weak tier on every item, must keep {paid:.1%}."
+            return (
+                f"{verdict} {needed}",
+                "Do not cascade: choose the tier before the call, or use the strong one.",
+            )
         if self.inversions and not self.corrected:
             reading = f"Read the {counted(len(self.inversions), 'inversion')}, which are often scoring faults"
             return verdict, f"{reading}, and rerun with --corrections."
