@@ -17,8 +17,10 @@ from shortrein.files.spelling import Spelling
 
 Flags = NDArray[np.bool_]
 
-_TRUE = ("true", "t", "yes", "y", "right", "correct", "pass", "wahr", "vrai")
-_FALSE = ("false", "f", "no", "n", "wrong", "incorrect", "fail", "falsch", "faux")
+_TRUE = "true t yes y right correct pass wahr vrai verdadero verdadeiro vero waar ja oui sí sim"
+_FALSE = "false f no n wrong incorrect fail falsch faux falso onwaar nein nee non não"
+_TRUTHS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+_NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 
 
 @dataclass(frozen=True)
@@ -60,14 +62,16 @@ class Sheet:
         truths = {text: _truth(text) for text in set(texts)}
         for row, text in zip(self.rows, texts, strict=True):
             if truths[text] is None:
-                raise InputError(f"{row.place}: {column} is {text[:40]!r}. Write true or false, or 1 or 0.")
+                found = repr(text[:40]) if text else "empty"
+                raise InputError(f"{row.place}: {column} is {found}. Write true or false, or 1 or 0.")
         return np.array([truths[text] for text in texts])
 
     def values(self, column: str) -> Sequence[float | str | None]:
-        """Numbers if every filled cell is one, else text. An empty cell is None."""
-        texts = self.texts(column)
+        """Numbers if every filled cell is one, else text. An empty cell is None, as is NA among numbers."""
+        written = self.texts(column)
+        texts = ["" if text.lower() in _NO_NUMBER else text for text in written]
         if not all(number_readings(text) for text in texts if text):
-            return [text or None for text in texts]
+            return [text or None for text in written]
         spelling = Spelling(lambda: texts)
         try:
             return [float(spelling.number(text)) if text else None for text in texts]
@@ -76,6 +80,6 @@ class Sheet:
 
 
 def _truth(text: str) -> bool | None:
-    if text.lower() in (*_TRUE, *_FALSE):
-        return text.lower() in _TRUE
+    if text.lower() in _TRUTHS:
+        return _TRUTHS[text.lower()]
     return next((number == 1 for number in number_readings(text).values() if number in (0, 1)), None)

@@ -83,3 +83,12 @@ def test_data_that_cannot_be_audited_gets_a_plain_explanation(leakage, change, m
     ran = leakage([row | change(row) for row in outcomes(60)])
     assert ran.status == 2
     assert message in ran.err
+
+
+def test_a_numeric_feature_stays_numeric_beside_cells_marked_as_missing(leakage):
+    chance = random.Random(0)
+    rows = [{"group": at % 4, "size": chance.random()} for at in range(300)]
+    rows = [{**row, "weak": row["size"] < 0.6} for row in rows]
+    rows[0]["size"], rows[1]["size"] = "NA", "NaN"
+    [report] = leakage(rows, "--feature", "size").json
+    assert report["verdict"] == "pass"

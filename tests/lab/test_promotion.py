@@ -177,3 +177,10 @@ def test_a_regression_demotes_the_rule_by_itself(through, promote, start_desk, d
     [report] = lab("promote").json
     assert report["stage"] == "demoted"
     assert "people overrule" in json.dumps(report["steps"][-1])
+
+
+def test_an_item_that_is_repeated_does_not_count_as_more_evidence(promote):
+    few = [{"id": at, **row} for at, row in enumerate(outcomes(40))]
+    ran = promote("train", rows=few * 10)
+    assert ran.status == 2
+    assert "repeats an item" in ran.err

@@ -29,6 +29,10 @@ class Pairs:
         gated = sheet.flags("escalated") if sheet.first_of("escalated") else np.zeros(len(sheet.rows), bool)
         columns = [sheet.texts(name) for name in ("group", *features, *filter(sheet.first_of, ["id"]))]
         hashes = [digest(list(cells))[:10] for cells in zip(*columns, strict=True)]
+        if sheet.first_of("id") and len(set(hashes)) < len(hashes):
+            raise InputError(
+                f"{path.name} repeats an item, which would count as more evidence. Keep it once."
+            )
         kept = [at for at, item in enumerate(hashes) if not gated[at] and item not in skip]
         if not kept:
             raise InputError(
