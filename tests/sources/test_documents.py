@@ -118,6 +118,30 @@ def test_a_word_header_can_mark_a_document_internal(tmp_path):
     assert Documents(tmp_path, None).search(ASKED, internal=True)
 
 
+def test_a_mark_in_a_table_in_the_first_pages_header_counts(tmp_path):
+    document = docx.Document()
+    document.add_paragraph(RETURNS)
+    (section,) = document.sections
+    section.different_first_page_header_footer = True
+    section.first_page_header.add_table(1, 2, section.page_width).cell(0, 1).text = "Staff only"
+    document.save(tmp_path / "a.docx")
+    assert Documents(tmp_path, None).search(ASKED, internal=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "internal"),
+    [
+        (f"{DELIVERY}\n\n" * 6 + f"{RETURNS}\n\n*Internal use only*", True),
+        (f"Staff only work on weekdays.\n\n{RETURNS}", False),
+        (f"# Internal batteries\n\n{RETURNS}", False),
+        (f'{RETURNS}\n\n<footer><a href="/login">Staff only</a></footer>', False),
+    ],
+)
+def test_a_mark_counts_in_the_last_line_and_is_told_from_ordinary_words(tmp_path, text, internal):
+    (tmp_path / "a.md").write_text(text)
+    assert Documents(tmp_path, None).search(ASKED, internal=internal)
+
+
 def test_meaning_finds_what_keywords_miss_and_nothing_relevant_is_a_result(tmp_path, encoder):
     FORMATS["md"](tmp_path / "terms.md")
     documents = Documents(tmp_path, encoder)
@@ -162,6 +186,12 @@ def test_splitting_loses_no_word_and_a_quote_is_always_verbatim(blocks, random):
         ("public/notes.md", "---\nInternal: yes\n---\n"),
         ("public/notes.html", '<meta name="internal" content="true">'),
         ("public/notes.txt", "INTERNAL USE ONLY\n\n"),
+        ("public/notes.txt", "Staff only\n"),
+        ("public/notes.md", "# Notes\n\n> **Confidential - for internal use only.** Do not share.\n\n"),
+        ("public/notes.md", "# Notes (staff only)\n\n"),
+        ("public/notes.md", '<meta name="internal" content="true">\n\n'),
+        ("public/notes.md", "---\ninternal: true\nteam: care\n...\n"),
+        ("public/notes.html", "<footer><p>Example Ltd</p><p>Internal use only</p></footer>"),
     ],
 )
 def test_internal_text_is_searched_apart_and_can_never_be_sent(tmp_path, name, mark):

@@ -12,6 +12,7 @@ _UNREAD = (
     "//head|//script|//style|//nav|//footer|//template|//noscript|//svg|//select|//del|//s|//comment()"
     "|//*[@hidden or contains(translate(@style, ' ', ''), 'display:none')]"
 )
+_MARGINS = "//title/text()|(//header|//footer)//text()[not(ancestor::a)]"
 _HEADINGS = {f"h{level}": level for level in range(1, 7)} | {"summary": 7, "dt": 7}
 _INLINE = {
     *("a", "abbr", "b", "br", "cite", "code", "em", "font", "i", "img", "ins", "kbd", "label"),
@@ -25,12 +26,13 @@ def read_html(markup: str) -> Outline:
     except etree.ParserError:  # nothing but white space and comments
         return Outline([])
     properties = {meta.get("name"): meta.get("content") for meta in page.xpath("//meta[@name][@content]")}
+    margins = [squeeze(text) for text in page.xpath(_MARGINS)]
     for element in page.xpath(_UNREAD):
         if element.getparent() is not None:
             element.drop_tree()
     for element in page.xpath("//br|//td//p|//td//li|//td//div"):
         element.tail = f" {element.tail or ''}"
-    return Outline(list(_blocks(next(page.iter("main"), page), Paragraph)), properties)
+    return Outline(list(_blocks(next(page.iter("main"), page), Paragraph)), properties, margins)
 
 
 def _blocks(element: HtmlElement, kind: type[Paragraph | Entry]) -> Iterator[Block]:

@@ -1,6 +1,7 @@
 """Markdown and plain text."""
 
 import re
+from dataclasses import replace
 from functools import cache
 
 import yaml
@@ -9,7 +10,7 @@ from markdown_it import MarkdownIt
 from shortrein.sources.documents.html import read_html
 from shortrein.sources.documents.outline import Block, Heading, Outline, Paragraph
 
-_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.S)
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.S)
 _TEMPLATED_LINK = re.compile(r"\]\(\{\{.*?\}\}[^)]*\)")
 _TITLE_WORDS = 8
 
@@ -21,14 +22,15 @@ def read_markdown(text: str) -> Outline:
 def read_plain(text: str) -> Outline:
     """A short line that stands alone, with no full stop, is taken for a heading."""
     outline = _read(re.sub(r"(?m)^\s*•", "*", text), html=False)
-    return Outline([_promoted(block) for block in outline.blocks], outline.properties)
+    return replace(outline, blocks=[_promoted(block) for block in outline.blocks])
 
 
 def _read(text: str, *, html: bool) -> Outline:
     text = text.replace("\r\n", "\n")
     front = _FRONT_MATTER.match(text)
     body = _TEMPLATED_LINK.sub("]()", text[front.end() :] if front else text)
-    return Outline(read_html(_parser(html).render(body)).blocks, _properties(front[1]) if front else {})
+    outline = read_html(_parser(html).render(body))
+    return replace(outline, properties=outline.properties | (_properties(front[1]) if front else {}))
 
 
 @cache

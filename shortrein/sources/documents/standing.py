@@ -14,7 +14,12 @@ from shortrein.telemetry.logs import log
 
 _OPENING_BLOCKS = 5
 _DATE_LINE = re.compile(r"effective(?: (until)| from| date| as of| on)?:? (.{0,20}\d{4}\S{0,6}?)\.?", re.I)
-_INTERNAL_LINE = re.compile(r"(?:for )?(?:internal(?: use)?|staff) only\.?|internal(?:: (?:true|yes))?", re.I)
+_INTERNAL_LINE = re.compile(
+    r"\b(?:internal|staff) use only\b"
+    r"|(?:^|[|(\[:–—]|\. | - )\W*(?:for )?(?:internal|staff) only(?! (?-i:[a-z]))"  # not "Staff only work…"
+    r"|^\W*(?:confidential\W+)?internal(?: use|: true|: yes)?\W*$",
+    re.I,
+)
 _DATE_FORMATS = ("%Y-%m-%d", "%d %B %Y", "%B %d %Y", "%d %b %Y", "%b %d %Y")
 
 
@@ -35,15 +40,20 @@ class Standing(BaseModel):
 
 
 def standing_of(file: Path, outline: Outline) -> Standing:
-    """From front matter or `<meta>` tags, or from a line of its own near the top or in a margin."""
+    """From front matter or `<meta>` tags, or from a line near the top or in a margin.
+
+    A mark for staff also counts in the last line, and beside other words.
+    """
     stated = {}
-    for line in [*outline.margins, *(block.text for block in outline.blocks[:_OPENING_BLOCKS])]:
+    written = [block for block in outline.blocks if block.text]
+    lines = [*outline.margins, *(block.text for block in written[:_OPENING_BLOCKS])]
+    for line in lines:
         if (dated := _DATE_LINE.fullmatch(line)) and _read_day(dated[2]):
             stated["effective_until" if dated[1] else "effective_from"] = dated[2]
         elif dated:
             log.warning("%s: %r is not applied. Write its date like 2026-03-31.", file, line)
-        if _INTERNAL_LINE.fullmatch(line):
-            stated["internal"] = "true"
+    if any(map(_INTERNAL_LINE.search, [*lines, *(block.text for block in written[-1:])])):
+        stated["internal"] = "true"
     named = {
         re.sub(r"[ -]", "_", name.lower()): value for name, value in (outline.properties | stated).items()
     }

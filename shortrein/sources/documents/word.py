@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import docx
+from docx.section import Section
 from docx.table import Table
 from docx.text.paragraph import Paragraph as WordParagraph
 
@@ -22,8 +23,15 @@ def read_word(path: Path) -> Outline:
             blocks += table_rows(rows)
         else:
             blocks.append(_block(part))
-    edges = [edge for section in document.sections for edge in (section.header, section.footer)]
-    return Outline(blocks, margins=[_text(line) for edge in edges for line in edge.paragraphs])
+    return Outline(blocks, margins=[line for section in document.sections for line in _margins(section)])
+
+
+def _margins(section: Section) -> list[str]:
+    """The first page may have its own, and their text is often laid out in a table."""
+    edges = [section.header, section.footer]
+    if section.different_first_page_header_footer:
+        edges += [section.first_page_header, section.first_page_footer]
+    return [_text(WordParagraph(line, edge)) for edge in edges for line in edge._element.xpath(".//w:p")]
 
 
 def _text(paragraph: WordParagraph) -> str:
