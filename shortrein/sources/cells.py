@@ -9,7 +9,7 @@ from typing import Any
 Row = dict[str, Any]
 """By field: `str`, `Decimal`, `date` or `bool`, as the mapping declares, or None."""
 
-_TRUTH = dict.fromkeys(("true", "t", "yes", "y"), True) | dict.fromkeys(("false", "f", "no", "n"), False)
+TRUTH = dict.fromkeys(("true", "t", "yes", "y"), True) | dict.fromkeys(("false", "f", "no", "n"), False)
 
 
 def as_text(cell: object) -> str:
@@ -39,7 +39,7 @@ def as_date(cell: object) -> date:
 def as_truth(cell: object) -> bool:
     """A count, such as of stock, is true when it is above zero."""
     word = str(cell).strip().lower()
-    return _TRUTH[word] if word in _TRUTH else as_number(cell) > 0
+    return TRUTH[word] if word in TRUTH else as_number(cell) > 0
 
 
 READERS: dict[str, Callable[[Any], Any]] = {

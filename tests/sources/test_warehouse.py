@@ -70,6 +70,19 @@ def rows(result):
     return [tuple(row.values()) for row in result.value.rows]
 
 
+def test_a_truth_is_grouped_and_filtered_by_its_meaning(own_shop):
+    mapping = """
+    mapping.articles = { public = true, columns = { sku = {}, stock.type = "truth" } }
+    measures.articles = { of = "articles" }
+    measures.stocked = { of = "articles", where.stock = true }
+    dimensions.stock = "articles.stock"
+    filters.stock = "articles.stock"
+    """
+    articles = warehouse(own_shop, mapping)
+    assert rows(articles.totals(ADA, ["articles", "stocked"], by=["stock"])) == [(False, 1, 0), (True, 2, 2)]
+    assert rows(articles.totals(ADA, ["articles"], filters={"stock": True})) == [(2,)]
+
+
 def test_totals_are_exact_and_no_join_counts_a_row_twice(own_shop):
     sales = warehouse(own_shop)
     assert rows(sales.totals(ADA, ["sales", "net", "articles", "paid"])) == [

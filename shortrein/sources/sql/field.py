@@ -10,7 +10,7 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Numeric, String, case, cast, func, literal, null, types
 
 from shortrein.core.text import storable
-from shortrein.sources.cells import READERS, as_date, as_number, as_text
+from shortrein.sources.cells import READERS, TRUTH, as_date, as_number, as_text, as_truth
 from shortrein.sources.sql.schema import ColumnMap
 
 Storage = Literal["integer", "number", "single", "money", "text", "uuid", "untyped", "other"]
@@ -52,7 +52,7 @@ class Field:
         if self.column is None:
             return null() if self.declared.value is None else literal(as_text(self.declared.value))
         if self.declared.words:
-            lowered = func.lower(func.trim(cast(self.column, String)))
+            lowered = _lowered(self.column)
             return case(self._meanings(), value=lowered, else_=lowered)
         return cast(self.column, Numeric) if self.storage == "money" else self.column
 
@@ -60,7 +60,9 @@ class Field:
     def compared(self) -> ColumnElement[Any]:
         """What `bound` values are compared with. An id is left bare, so that its index is used."""
         if self.declared.type == "date":
-            return func.substr(cast(self.selected, String), 1, 10)
+            return func.nullif(func.substr(cast(self.selected, String), 1, 10), "", type_=String)
+        if self.declared.type == "truth":
+            return _true_or_false(self.selected)
         if self.declared.type == "number":
             return (
                 cast(self.selected, Numeric(38, 10)) if self.storage in ("text", "untyped") else self.selected
@@ -104,6 +106,8 @@ class Field:
             return None
         if self.declared.type == "date":
             return as_date(value).isoformat()
+        if self.declared.type == "truth":
+            return as_text(as_truth(value))
         if self.declared.type == "number":
             number = as_number(text).scaleb(self.declared.decimals)
             return float(number) if self.dialect == "sqlite" else number
@@ -118,9 +122,24 @@ class Field:
         return int(text) if self.storage == "integer" else number
 
     def _meanings(self) -> dict[str, str]:
-        """A word of theirs that only looks like one of ours must not pass for it."""
+        """A word of theirs that only looks like one of ours must not pass for it. `_` may be a space."""
         meanings = {ours: f"{ours} (unmapped)" for ours in self.declared.words}
         for ours, theirs in self.declared.words.items():
             for word in theirs:  # SQLite lowers ASCII letters alone
                 meanings[word.lower()] = meanings[word.encode().lower().decode()] = ours
-        return meanings
+        spaced = {
+            word.replace("_", " "): ours for word, ours in meanings.items() if ours in self.declared.words
+        }
+        return spaced | meanings
+
+
+def _lowered(column: ColumnElement[Any]) -> ColumnElement[Any]:
+    return func.lower(func.trim(cast(column, String)))
+
+
+def _true_or_false(column: ColumnElement[Any]) -> ColumnElement[Any]:
+    """`as_truth` in SQL, so that `yes`, 1 and a stock of 9 fall into one group."""
+    word = func.nullif(_lowered(column), "", type_=String)
+    count = cast(word, Numeric(38, 10))
+    by_count = case((count > 0, "true"), (count <= 0, "false"))
+    return case({each: as_text(truth) for each, truth in TRUTH.items()}, value=word, else_=by_count)
