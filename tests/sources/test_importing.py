@@ -8,6 +8,7 @@ from xml.sax.saxutils import escape
 
 import pytest
 
+from catalog.get_account_graph import GraphQuery
 from catalog.get_order import OrderQuery
 from catalog.wiring import open_catalog
 from shortrein import Done, Scope
@@ -110,6 +111,7 @@ def test_files_are_mapped_as_a_database_is(desk_folder):
         ),
         ("customers", "email", "contact", "shop.mapping.customers.columns.email"),
         ("orders", "#F1000102", "#F1000101", "orders.csv has 2 rows whose order_id is #F1000101"),
+        ("orders", "940011110102", "9.40011E+11", "tracking_id holds 9.40011E.11.*as text"),
         ("items", "true", "perhaps", "items.csv line 2.*true or false"),
     ],
 )
@@ -131,8 +133,43 @@ def test_ids_that_a_data_frame_wrote_as_floats_still_match(desk_folder):
     assert order(opened(desk_folder)).order.items[0].item_id == "5200000011"
 
 
-def test_one_workbook_can_hold_every_table(desk_folder, tmp_path, cli):
+def test_tables_saved_by_a_european_spreadsheet_read_the_same(desk_folder, warnings):
+    def account():
+        catalog = opened(desk_folder)
+        scope = Scope(catalog.identify("ada@example.com").value)
+        return catalog.tools[2].run(GraphQuery(orders=True, payment_methods=True), scope).value
+
+    expected = account()
+    edit(desk_folder / "tables/customers.csv", "ada@example.com", "ADA@Example.com ")
+    edit(desk_folder / "tables/payment_methods.csv", "gift_card", "Gift Card")
+    edit(desk_folder / "tables/orders.csv", "pending,,", "PENDING,NULL,")
+    for table in (desk_folder / "tables").iterdir():
+        header, *rows = csv.reader(table.read_text().splitlines())
+        with table.open("w", encoding="utf-8-sig", newline="") as file:
+            writer = csv.writer(file, delimiter=";")
+            writer.writerow(name.upper().replace("_", " ") for name in header)
+            writer.writerows([re.sub(r"^(\d+)\.(\d\d)$", r"\1,\2", cell) for cell in row] for row in rows)
+    assert account() == expected
+    assert warnings == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("delivered_on", "Arrived", "no column for delivered_on, and these are not read: arrived"),
+        ("processed", "Shipped", "not understood: shipped. Add them to shop.mapping.orders.columns.status"),
+    ],
+)
+def test_what_the_import_passes_over_is_reported(desk_folder, warnings, old, new, message):
+    edit(desk_folder / "tables/orders.csv", old, new)
+    opened(desk_folder)
+    (said,) = warnings
+    assert message in said
+
+
+def test_one_workbook_can_hold_every_table_though_two_sheets_share_columns(desk_folder, tmp_path, cli):
     expected = order(opened(desk_folder))
+    edit(desk_folder / "tables/orders.csv", "country", "country,email")
     write_workbook(tmp_path / "shop.xlsx", sorted((desk_folder / "tables").iterdir()))
     assert cli("init", tmp_path / "new", "--shop", tmp_path / "shop.xlsx").status == 0
     assert order(opened(tmp_path / "new")) == expected

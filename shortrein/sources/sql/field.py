@@ -122,15 +122,8 @@ class Field:
         return int(text) if self.storage == "integer" else number
 
     def _meanings(self) -> dict[str, str]:
-        """A word of theirs that only looks like one of ours must not pass for it. `_` may be a space."""
-        meanings = {ours: f"{ours} (unmapped)" for ours in self.declared.words}
-        for ours, theirs in self.declared.words.items():
-            for word in theirs:  # SQLite lowers ASCII letters alone
-                meanings[word.lower()] = meanings[word.encode().lower().decode()] = ours
-        spaced = {
-            word.replace("_", " "): ours for word, ours in meanings.items() if ours in self.declared.words
-        }
-        return spaced | meanings
+        """A word of theirs that only looks like one of ours must not pass for it."""
+        return {ours: f"{ours} (unmapped)" for ours in self.declared.words} | self.declared.meanings()
 
 
 def _lowered(column: ColumnElement[Any]) -> ColumnElement[Any]:

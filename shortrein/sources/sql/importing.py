@@ -96,7 +96,7 @@ class Import:
 
     def _replace(self, connection: Connection, name: str, file: Path, version: str) -> None:
         declared = self._schema.mapping[name]
-        rows = incoming = read_table(file, declared, f"{self._setting}.mapping.{name}")
+        rows = incoming = read_table(file, name, declared, f"{self._setting}.mapping.{name}")
         if before := connection.scalar(select(imported.c.rows).where(imported.c.name == name)):
             held = _take_out(connection, name)
             merged = merge(

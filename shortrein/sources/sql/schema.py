@@ -38,6 +38,14 @@ class ColumnMap(Frozen):
     optional: bool = False
     """Its cells may be empty; and, unless `column` names it, the column may be absent."""
 
+    def meanings(self) -> dict[str, str]:
+        """Our word for each of theirs, in lower case. A space may stand for an underscore."""
+        meanings = {}
+        for ours, theirs in self.words.items():
+            for word in theirs:  # SQLite lowers ASCII letters alone
+                meanings[word.lower()] = meanings[word.encode().lower().decode()] = ours
+        return {word.replace("_", " "): ours for word, ours in meanings.items()} | meanings
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         theirs = [word.lower() for words in self.words.values() for word in words]

@@ -1,7 +1,8 @@
 """Reading a mapped table from a file."""
 
-import re
 from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -9,13 +10,15 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, create_model
 
-from shortrein.core.errors import DeskError
+from shortrein.core.errors import DeskError, InputError
 from shortrein.files.records import read_records
 from shortrein.files.row import Row, letters
-from shortrein.files.rows import TABLE_SUFFIXES, read_rows, suffix_of
+from shortrein.files.rows import TABLE_SUFFIXES, format_of, read_rows, suffix_of
 from shortrein.sources.cells import as_text, as_truth
+from shortrein.sources.sql.export_damage import mended
 from shortrein.sources.sql.references import unknown_name
 from shortrein.sources.sql.schema import ColumnMap, TableMap
+from shortrein.telemetry.logs import log
 
 Cells = dict[str, str | None]
 
@@ -36,7 +39,7 @@ _TYPES: dict[str, Any] = {
 
 
 def find_file(files: Path, name: str, declared: TableMap, setting: str) -> Path:
-    """In a folder, the file named as the table. In a workbook, its columns will tell the sheet."""
+    """In a folder, the file named as the table. A workbook holds every table."""
     if files.is_file():
         return files
     if not files.is_dir():
@@ -58,32 +61,35 @@ def find_file(files: Path, name: str, declared: TableMap, setting: str) -> Path:
     return found[0]
 
 
-def read_table(file: Path, declared: TableMap, setting: str) -> list[Cells]:
+def read_table(file: Path, name: str, declared: TableMap, setting: str) -> list[Cells]:
     """Every cell as text, in one spelling, so that amounts stay exact on SQLite."""
-    fields = {name: how for name, how in declared.columns.items() if declared.column_of(name)}
     if file.stat().st_size == 0:
         raise DeskError(f"{file} is empty. Export it again; a table with no rows still has its headings.")
-    _check_headings(file, fields, setting)
-    shapes: dict[str, Any] = {name: _shape(how) for name, how in fields.items()}
-    headings = {name: how.column or name for name, how in fields.items()}
-    records = read_records(file, create_model("Record", **shapes), headings)
-    rows = [{name: None if cell is None else as_text(cell) for name, cell in record} for record in records]
-    _mend_ids(rows, [name for name, how in fields.items() if how.type == "text"])
+    headings = {field: heading for field in declared.columns if (heading := declared.column_of(field))}
+    sheet = _sheet_named(file, declared.table or name, headings.values())
+    _check_headings(file, sheet, headings, declared, setting)
+    shapes: dict[str, Any] = {field: _shape(declared.columns[field]) for field in headings}
+    records = read_records(file, create_model("Record", **shapes), headings, sheet)
+    rows = [{field: None if cell is None else as_text(cell) for field, cell in record} for record in records]
+    for field, heading in headings.items():
+        if (how := declared.columns[field]).type == "text":
+            cells = mended([row[field] for row in rows], how, file, heading)
+            _warn_of_unknown_words(file, cells, how, f"{setting}.columns.{field}")
+            for row, cell in zip(rows, cells, strict=True):
+                row[field] = cell
     if declared.key:
-        for key, count in Counter(row[declared.key] for row in rows).most_common(1):
-            if count > 1:
-                raise DeskError(
-                    f"{file.name} has {count} rows whose {headings[declared.key]} is {key}. Keep one."
-                )
+        _refuse_repeats(file, [row[declared.key] for row in rows], headings[declared.key])
     return rows
 
 
-def _mend_ids(rows: list[Cells], fields: list[str]) -> None:
-    """A data frame writes a column of ids that has gaps as 17850.0, which would match no other table's."""
-    for field in fields:
-        if all(re.fullmatch(r"\d+\.0", cell) for row in rows if (cell := row[field])):
-            for row in rows:
-                row[field] = (row[field] or "").removesuffix(".0") or None
+def _sheet_named(file: Path, table: str, expected: Collection[str]) -> str | None:
+    """None leaves it to the columns to tell the sheet."""
+    if format_of(file) == "workbook":
+        for sheet in dict.fromkeys(table.replace("_", gap) for gap in ("_", " ", "")):
+            with suppress(InputError):
+                read_rows(file, expected, sheet)
+                return sheet
+    return None
 
 
 def _shape(how: ColumnMap) -> tuple[Any, Any]:
@@ -91,13 +97,34 @@ def _shape(how: ColumnMap) -> tuple[Any, Any]:
     return (kind | None, None) if how.optional else (kind, ...)
 
 
-def _check_headings(file: Path, fields: dict[str, ColumnMap], setting: str) -> None:
-    expected = [how.column or name for name, how in fields.items()]
-    first = next((row for row in read_rows(file, expected) if isinstance(row, Row)), None)
-    if first is None or suffix_of(file).startswith(
-        (".json", ".ndjson")
-    ):  # a JSON record may leave a field out
+def _check_headings(
+    file: Path, sheet: str | None, headings: dict[str, str], declared: TableMap, setting: str
+) -> None:
+    first = next((row for row in read_rows(file, headings.values(), sheet) if isinstance(row, Row)), None)
+    if first is None or format_of(file) == "json":  # a JSON record may leave a field out
         return
-    for (name, how), heading in zip(fields.items(), expected, strict=True):
-        if (how.column or not how.optional) and letters(heading) not in map(letters, first.cells):
-            raise unknown_name(f"{setting}.columns.{name}", f"column of {file.name}", heading, first.cells)
+    absent = [field for field in headings if letters(headings[field]) not in map(letters, first.cells)]
+    for field in absent:
+        if declared.columns[field].column or not declared.columns[field].optional:
+            place = f"{setting}.columns.{field}"
+            raise unknown_name(place, f"column of {file.name}", headings[field], first.cells)
+    unread = [cell for cell in first.cells if letters(cell) not in map(letters, headings.values())]
+    if absent and unread:
+        log.warning(
+            "%s has no column for %s, and these are not read: %s. If one is meant, name it in %s.columns.",
+            *(file.name, ", ".join(absent), ", ".join(unread), setting),
+        )
+
+
+def _warn_of_unknown_words(file: Path, cells: list[str | None], how: ColumnMap, setting: str) -> None:
+    if how.words and (unknown := {cell.lower() for cell in set(cells) if cell} - how.meanings().keys()):
+        listed = ", ".join(sorted(unknown)[:10])
+        log.warning(
+            "%s has words that are not understood: %s. Add them to %s.words.", file.name, listed, setting
+        )
+
+
+def _refuse_repeats(file: Path, keys: list[str | None], heading: str) -> None:
+    for key, count in Counter(keys).most_common(1):
+        if count > 1:
+            raise DeskError(f"{file.name} has {count} rows whose {heading} is {key}. Keep one.")

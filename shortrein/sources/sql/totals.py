@@ -83,9 +83,8 @@ class Totaller:
         rows = select(*(term.label(f"term_{n}") for n, term in enumerate(terms))).select_from(source)
         columns = list(rows.where(self._tables.theirs(start), *map(self._condition, filters)).subquery().c)
         keys, figures = columns[: len(by)], map(self._aggregate, measures, columns[len(by) :])
-        return select(*keys, *figures).group_by(*keys).order_by(*keys).limit(
-            self._schema.max_rows + 1
-        ), joined
+        grouped = select(*keys, *figures).group_by(*keys).order_by(*keys)
+        return grouped.limit(self._schema.max_rows + 1), joined
 
     def _joined(self, start: str, wanted: Sequence[str]) -> tuple[FromClause, list[str]]:
         """Along links alone, by the shortest way. Each joined table is scoped as well."""

@@ -142,9 +142,8 @@ class Warehouse(Source):
         table = self._tables[field.partition(".")[0]]
         owner = table.fields[table.declared.owner or ""]
         matching = func.lower(self._tables.field(field).selected) == func.lower(bindparam("address"))
-        return select(owner.selected).where(matching, owner.selected.is_not(None)).distinct().limit(
-            2
-        ), owner.read
+        owners = select(owner.selected).where(matching, owner.selected.is_not(None))
+        return owners.distinct().limit(2), owner.read
 
 
 def _undeclared(kind: str, names: Iterable[str], declared: Mapping[str, object]) -> Failed | None:
