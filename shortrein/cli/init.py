@@ -39,6 +39,10 @@ def init(
             ) from None
         _empty(folder, keep=existed)
         raise DeskError(_naming_originals(str(error), folder, tables=shop, policies=policies)) from None
+    if shop:
+        notice(f"Check shop.currency and shop.return_days in {folder / 'desk.toml'}: they are the sample's.")
+    if shop and not policies:
+        notice(f"Replies will quote the sample shop's policies until you replace {folder / 'policies'}.")
     tickets = "TICKETS" if shop else folder / "inbox.jsonl"
     notice(f"The desk is ready. Next: shortrein run {tickets} --desk {folder}")
 

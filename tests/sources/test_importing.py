@@ -133,6 +133,7 @@ def test_ids_that_a_data_frame_wrote_as_floats_still_match(desk_folder):
     assert order(opened(desk_folder)).order.items[0].item_id == "5200000011"
 
 
+@pytest.mark.filterwarnings("error::sqlalchemy.exc.SAWarning")
 def test_tables_saved_by_a_european_spreadsheet_read_the_same(desk_folder, warnings):
     def account():
         catalog = opened(desk_folder)
@@ -157,21 +158,24 @@ def test_tables_saved_by_a_european_spreadsheet_read_the_same(desk_folder, warni
     ("old", "new", "message"),
     [
         ("delivered_on", "Arrived", "no column for delivered_on, and these are not read: arrived"),
+        ("#F1000101", "F1000101", "order_items.order_id matches no orders.order_id in 2 of its rows"),
         ("processed", "Shipped", "not understood: shipped. Add them to shop.mapping.orders.columns.status"),
     ],
 )
 def test_what_the_import_passes_over_is_reported(desk_folder, warnings, old, new, message):
     edit(desk_folder / "tables/orders.csv", old, new)
     opened(desk_folder)
-    (said,) = warnings
-    assert message in said
+    assert message in warnings[0]
 
 
 def test_one_workbook_can_hold_every_table_though_two_sheets_share_columns(desk_folder, tmp_path, cli):
     expected = order(opened(desk_folder))
     edit(desk_folder / "tables/orders.csv", "country", "country,email")
     write_workbook(tmp_path / "shop.xlsx", sorted((desk_folder / "tables").iterdir()))
-    assert cli("init", tmp_path / "new", "--shop", tmp_path / "shop.xlsx").status == 0
+    ran = cli("init", tmp_path / "new", "--shop", tmp_path / "shop.xlsx")
+    assert ran.status == 0
+    assert "shop.currency" in ran.err
+    assert "sample shop's policies" in ran.err
     assert order(opened(tmp_path / "new")) == expected
 
 

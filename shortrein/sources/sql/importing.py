@@ -15,6 +15,7 @@ from sqlalchemy import (
     Table,
     Text,
     delete,
+    exists,
     func,
     insert,
     inspect,
@@ -84,12 +85,16 @@ class Import:
         known = {
             row.name: row.digest for row in connection.execute(select(imported.c.name, imported.c.digest))
         }
+        has_changed = False
         for name, declared in self._schema.mapping.items():
             file = find_file(self._files, name, declared, self._setting)
             self._stamps[file] = _stamp(file)
             version = digest([FORMAT, declared.model_dump(mode="json"), digest_bytes(file.read_bytes())])
             if known.get(name) != version:
                 self._replace(connection, name, file, version)
+                has_changed = True
+        if has_changed:
+            self._warn_of_loose_rows(connection)
         return self._schema.model_copy(
             update={"mapping": {n: _renamed(t) for n, t in self._schema.mapping.items()}}
         )
@@ -117,6 +122,20 @@ class Import:
         connection.execute(delete(imported).where(imported.c.name == name))
         connection.execute(insert(imported), {"name": name, "digest": version, "rows": packed})
 
+    def _warn_of_loose_rows(self, connection: Connection) -> None:
+        """An id that two files spell differently leaves an order without its lines."""
+        tables = {name: self._table(name, declared) for name, declared in self._schema.mapping.items()}
+        for name, declared in self._schema.mapping.items():
+            for field, target in declared.links.items():
+                other, key = target.split(".")
+                if (link := tables[name].c.get(field)) is None or key not in tables[other].c:
+                    continue
+                matched = exists().where(tables[other].alias().c[key] == link).correlate(tables[name])
+                if loose := connection.scalar(select(func.count(link)).where(~matched)):
+                    log.warning(
+                        "%s.%s matches no %s in %d of its rows. Check the ids.", name, field, target, loose
+                    )
+
     def _table(self, name: str, declared: TableMap) -> Table:
         fields = [field for field in declared.columns if declared.column_of(field)]
         columns = [Column(field, Text, primary_key=field == declared.key) for field in fields]
@@ -133,7 +152,11 @@ class Import:
 
 def _take_out(connection: Connection, name: str) -> list[Cells]:
     """Drops the table, and returns what it held."""
-    table = Table(name, MetaData(), autoload_with=connection)
+    columns = inspect(connection).get_columns(name)  # reflecting the table would warn of its indexes
+    key = inspect(connection).get_pk_constraint(name)["constrained_columns"]
+    table = Table(
+        name, MetaData(), *(Column(each["name"], primary_key=each["name"] in key) for each in columns)
+    )
     if connection.dialect.name == "postgresql":  # no action may commit between the read and the drop
         connection.exec_driver_sql(f"LOCK TABLE {connection.dialect.identifier_preparer.format_table(table)}")
     query = select(*(column for column in table.c if column.name != "seq")).order_by(*table.primary_key)
