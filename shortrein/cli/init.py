@@ -1,5 +1,6 @@
 """shortrein init"""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -33,7 +34,7 @@ def init(
     try:
         write_record(folder / RECORD, load_desk(Config.find(folder)).bundle)
     except ShortreinError as error:
-        if shop and "shop.mapping" in str(error):
+        if shop and re.match(r"shop\.mapping\.\w+\.columns\.", str(error)):
             raise DeskError(
                 f"{error} The desk is written: map your tables in {folder / 'desk.toml'}."
             ) from None

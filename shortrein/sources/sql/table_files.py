@@ -56,7 +56,7 @@ def find_file(files: Path, name: str, declared: TableMap, setting: str) -> Path:
         needed = ", ".join(field for field, how in declared.columns.items() if not how.optional)
         raise DeskError(
             f"The table {wanted}.csv is missing from {files}. It needs the columns {needed}. "
-            f"If it has another name, give that as {setting}.mapping.{name}.table."
+            f"If it has another name, rename it, or give that as {setting}.mapping.{name}.table."
         )
     return found[0]
 
