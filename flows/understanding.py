@@ -41,8 +41,9 @@ async def understand(terms: Terms, likeness: Likeness | None, case: Case, tools:
     written = without_addresses(f"{message.subject_text}\n{message.text}\n{case.text}")
     if names_a_stranger(written, holdings.orders, terms.order_id):
         return Escalate("foreign_order", "It names an order that is not on this customer's account.")
-    paid_with = partial(anyio.from_thread.run, read_paid_with, tools)
-    setting = Setting(holdings, message.text, message.subject_text, earlier, likeness, paid_with)
+    setting = Setting(
+        holdings, message.text, message.subject_text, earlier, likeness, partial(_paid_with, tools)
+    )
     brief = await anyio.to_thread.run_sync(_match, thread, setting)
     if isinstance(brief, Ask) and (odd := [c for c in message.clauses if c.label == "unknown"]):
         return Escalate("unsure", f"A detail is missing, and “{odd[0].text}” may be the real matter.")
@@ -54,6 +55,11 @@ def _read(case: Case) -> Thread | Withdraw | Escalate:
     if case.classification.layer == "reviewer":
         message = within(Category(case.classification.category), message)
     return thread_of(case, message)
+
+
+def _paid_with(tools: Toolbox, order_id: str) -> set[str]:
+    """Matching runs on a thread; the tools belong to the event loop."""
+    return anyio.from_thread.run(read_paid_with, tools, order_id)
 
 
 def _match(thread: Thread, setting: Setting) -> Brief | Ask | Escalate:

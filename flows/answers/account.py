@@ -57,7 +57,7 @@ def spending(question: Question, account: Account, terms: Terms) -> Statement | 
         r"\b(?:not counting|exclud|ignor|minus|without|net|after|apart)", question.text, re.I
     )
     asked = [] if leaves_out else statuses_in(question.text, as_label=True)
-    figures = [figure for figure in account.figures if figure.status in (asked or [None])]
+    figures = [f for f in account.figures if (f.status in asked if asked else f.status is None)]
     paid, refunded = _total(figures, "paid"), _total(figures, "refunded")
     text = f"You have paid us {terms.money(paid)} {f'for {listed(asked)} orders' if asked else 'in all'}."
     if refunded:

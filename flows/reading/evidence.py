@@ -12,7 +12,7 @@ AGAINST, FOR = 0.2, 4.0
 LEAST = 0.02
 
 _NEEDS: dict[str, re.Pattern[str]] = {
-    **cues.VERBS,
+    **{intent.value: verbs for intent, verbs in cues.VERBS.items()},
     Intent.STATUS: pattern(
         r"where\w*|status|track\w*|ship\w*|sen[dt]|d[ie]spatch\w*|deliver\w*|arriv\w*|updates?|news|way"
         r"|pending",
@@ -59,8 +59,8 @@ def likeliest(part: Part) -> tuple[str, float]:
     unlisted = max(1 - sum(odds.values()), 0)
     urged = cues.plainly_urged(text) if cues.asks(text) else set()
     in_general = "?" in text and _IN_GENERAL.search(text) and not _ORDER_NUMBER.search(text)
-    for label in (*urged, *([Intent.POLICY] if in_general else [])):
-        odds.setdefault(label, LEAST)
+    for hinted in (*urged, *([Intent.POLICY] if in_general else [])):
+        odds.setdefault(hinted, LEAST)
 
     for label in odds:
         if label in _NEEDS and not _NEEDS[label].search(text):
