@@ -18,6 +18,7 @@ from shortrein.runtime.relay import relay
 from shortrein.runtime.service import Service
 from shortrein.store.decisions import Finished
 from shortrein.store.grouping import apart_if_need_be
+from shortrein.store.last_resort import hand_over
 from shortrein.store.queue import Lease, LeaseLostError
 from shortrein.telemetry import metrics
 from shortrein.telemetry.logs import log, log_failure
@@ -83,7 +84,10 @@ class Runner:
 
     async def _work_on(self, lease: Lease) -> None:
         try:
-            if lease.acting:
+            if lease.attempts > 2 * self._service.settings.max_attempts:
+                await self._service.database.write(hand_over, lease)
+                self._let_go(lease)
+            elif lease.acting:
                 await carry_out(self._service, lease)
                 self._let_go(lease)
             else:

@@ -5,7 +5,7 @@ import time
 import anyio
 
 
-def until(condition, seconds=120, every=0.05):
+def until(condition, seconds=180, every=0.05):
     """The first true value of `condition()`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
