@@ -49,6 +49,7 @@ def _show(title: str, cases: Sequence[LabelledTicket], runs: Sequence[Run]) -> i
 def _show_calls(runs: Sequence[Run]) -> None:
     calls = [call for run in runs for call in run.model_calls]
     print(f"  needed a model  {Rate(count=sum(bool(run.model_calls) for run in runs), total=len(runs))}")
+    print(f"  of those, with a job that got no answer  {sum(bool(run.unanswered) for run in runs)}")
     print(f"  most calls for one ticket  {max(len(run.model_calls) for run in runs)}")
     print(f"  tokens  {sum(c.input_tokens for c in calls)} in, {sum(c.output_tokens for c in calls)} out")
     print(f"  cost  ${sum(call.cost for call in calls):.4f}")

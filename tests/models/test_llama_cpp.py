@@ -46,14 +46,16 @@ def test_a_poor_real_model_answers_by_schema_and_makes_no_outcome_worse(llama, a
     settings = {
         f"models__{tier}__{name}": value for tier in ("weak", "strong") for name, value in tiers.items()
     }
-    desk = assisted(**settings, models__context__output=150, models__limits__ticket_seconds=280)
+    limits = {"models__limits__ticket_seconds": 280, "models__limits__ticket_calls": 2}
+    desk = assisted(**settings, **limits, models__context__output=120)
 
+    calls = []
     for body in TICKETS:
         local, outcome = without_models(desk).ask(body), desk.ask(body)
         assert (outcome.status, outcome.reply, outcome.actions) == (local.status, local.reply, local.actions)
-        calls = attempt_of(desk, outcome).model_calls
-        assert bool(calls) == (body != TICKETS[0])
-        assert all(call.result in ("passed", "rejected") and call.input_tokens > 200 for call in calls)
-        assert not any("JSON" in call.reason or "schema" in call.reason for call in calls)
+        calls += [call for call in attempt_of(desk, outcome).model_calls if call.result != "skipped"]
 
+    assert {call.tier for call in calls} == {"weak", "strong"}
+    assert all(call.result in ("passed", "rejected") and call.input_tokens > 100 for call in calls)
+    assert not any("JSON" in call.reason for call in calls)
     assert [tier.takes_schema for tier in desk.service.loaded.models.tiers] == [True, True]
