@@ -106,7 +106,7 @@ class Classifier:
     def _odds(self, text: str) -> Floats:
         text, weights = masked(text), self.weights
         if not any(char.isalpha() for char in text):
-            return np.eye(len(self.header.labels) + 1)[-1]
+            return np.append(np.zeros(len(self.header.labels)), 1.0)
         meaning = weights.space.likeness(embed(self.encoder, text))
         kernel = self.header.recipe.kernel(meaning, weights.index.likeness(text, len(meaning)))
         nearest = np.maximum.reduceat(kernel, weights.bounds[:-1])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -33,7 +34,7 @@ class HeldOut:
         return replace(self, cases=[*self.cases, *other.cases], odds=np.vstack([self.odds, other.odds]))
 
     def only(self, wanted: NDArray[np.bool_]) -> Self:
-        return replace(self, cases=[self.cases[at] for at in np.flatnonzero(wanted)], odds=self.odds[wanted])
+        return replace(self, cases=list(compress(self.cases, wanted)), odds=self.odds[wanted])
 
     @cached_property
     def truth(self) -> Indices:

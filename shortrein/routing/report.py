@@ -116,8 +116,8 @@ def _suspects(cases: HeldOut) -> list[Suspect]:
     doubted = np.flatnonzero((guesses != cases.truth) & (sureness >= _SURE))
     return [
         Suspect(
-            text=cases.cases[at].text,
-            label=cases.cases[at].label,
+            text=cases.cases[int(at)].text,
+            label=cases.cases[int(at)].label,
             looks_like=names[guesses[at]],
             confidence=sureness[at],
         )

@@ -45,7 +45,7 @@ class TrainingReport(Report):
     def _summary(self) -> Table:
         found = self.training
         held_out = counted(found.calibration_cases, "calibration case")
-        rows = [
+        rows: list[list[object]] = [
             ["Examples", f"{found.examples:,}, under {counted(len(found.labels), 'label')}"],
             *([["Corrections among them", self.corrections]] if self.corrections else []),
             ["Held out", held_out if found.calibration_cases else "each example in turn"],
