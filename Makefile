@@ -8,7 +8,7 @@ demo: $(READY)
 	@$(BIN)/shortrein demo
 
 test: $(READY)
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .

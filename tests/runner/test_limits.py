@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 
 import pytest
 from fastapi.testclient import TestClient
@@ -71,7 +72,10 @@ def test_metrics_show_this_process_and_the_whole_queue(desk):
 
     def scrape():
         families = text_string_to_metric_families(api.get("/metrics").text)
-        return {(it.name, it.labels.get("cause")): it.value for family in families for it in family.samples}
+        totals = Counter()
+        for sample in (sample for family in families for sample in family.samples):
+            totals[sample.name, sample.labels.get("cause")] += sample.value
+        return totals
 
     before = scrape()
     desk.ask("I am calling my lawyer.")

@@ -127,9 +127,8 @@ async def test_a_ticket_that_cannot_even_be_escalated_still_reaches_a_person(des
     assert (outcome.status, "could not be recorded" in outcome.reason) == (Status.NEEDS_HUMAN, True)
 
 
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)  # SQLite is polled
 async def test_intake_and_runner_wake_each_other_across_processes(desk):
-    if desk.service.database.sqlite:
-        pytest.skip("SQLite is polled")
     runner = gated(desk, gate := Gate(), poll_seconds=3600)
     api = replace(runner, work=Bell(), progress=Bell())
     gate.open.set()
