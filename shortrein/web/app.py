@@ -11,7 +11,18 @@ from shortrein.runtime.chores import keep_up
 from shortrein.runtime.mailroom import collect
 from shortrein.runtime.runner import running
 from shortrein.runtime.service import Service
-from shortrein.web import console, health, hooks, limits, problems, reviews, tickets
+from shortrein.web import (
+    access,
+    console,
+    deliveries,
+    health,
+    hooks,
+    limits,
+    oversight,
+    problems,
+    reviews,
+    tickets,
+)
 
 
 def create_app(service: Service, *, deciding: bool = True) -> FastAPI:
@@ -30,8 +41,8 @@ def create_app(service: Service, *, deciding: bool = True) -> FastAPI:
     limits.install(app, service)
     problems.install(app)
     app.include_router(health.router)
-    app.include_router(tickets.router, prefix="/v1", responses=problems.RESPONSES)
-    app.include_router(reviews.router, prefix="/v1", responses=problems.RESPONSES)
     app.include_router(hooks.router, responses=problems.RESPONSES)
+    for api in (tickets, reviews, oversight, deliveries, access):
+        app.include_router(api.router, prefix="/v1", responses=problems.RESPONSES)
     console.install(app)
     return app

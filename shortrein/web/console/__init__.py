@@ -3,17 +3,12 @@
 from fastapi import FastAPI
 from fastapi.responses import RedirectResponse
 
-from shortrein.web import access, deliveries, oversight, problems
 from shortrein.web.console import admin, assets, deciding, errors, lists, overview, signing_in
 from shortrein.web.console.headers import SecurityHeaders
 from shortrein.web.console.visit import ROOT
 
 
 def install(app: FastAPI) -> None:
-    """Mount the console, and add the API routes that do what it does."""
-    for router in (oversight.router, deliveries.router, access.router):
-        app.include_router(router, prefix="/v1", responses=problems.RESPONSES)
-
     console = FastAPI(openapi_url=None)
     console.state.service = app.state.service
     console.add_middleware(SecurityHeaders)
