@@ -1,7 +1,7 @@
 """What the outbox needs of a channel."""
 
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import ClassVar, Literal, Protocol
 
 from shortrein.store.outbox import Message
 
@@ -30,5 +30,8 @@ Sent = Delivered | Withheld | Undelivered
 
 
 class Channel(Protocol):
+    AT_ONCE: ClassVar[int]
+    """The most messages that one process may have on their way."""
+
     async def send(self, message: Message) -> Sent:
         """`message.key` is the same on every try."""

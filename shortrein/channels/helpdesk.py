@@ -114,6 +114,7 @@ class Incoming:
 class Helpdesk(ABC):
     """Its abstract methods that call the helpdesk raise `CallError`."""
 
+    AT_ONCE: ClassVar[int] = 4
     WAITS_SECONDS: ClassVar[float]
     """How long the helpdesk waits for us to acknowledge a webhook."""
 

@@ -4,6 +4,7 @@ import html
 import json
 from collections.abc import Callable
 from datetime import UTC, datetime
+from typing import ClassVar
 
 import standardwebhooks
 from pydantic import TypeAdapter, ValidationError
@@ -23,6 +24,8 @@ _SHORTEST_SECRET = 32
 
 
 class Webhook:
+    AT_ONCE: ClassVar[int] = 32
+
     def __init__(self, name: str, settings: WebhookSettings) -> None:
         self._url = str(settings.url)
         self._remote = Remote("The endpoint")
@@ -68,6 +71,8 @@ def _signer(name: str, key: str) -> standardwebhooks.Webhook:
 
 
 class Slack:
+    AT_ONCE: ClassVar[int] = 1
+
     def __init__(self, settings: SlackSettings, review_link: Callable[[str | None], str | None]) -> None:
         try:
             self._url = str(TypeAdapter(WebAddress).validate_python(secret(settings.url)))

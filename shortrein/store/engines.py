@@ -98,6 +98,7 @@ def _postgresql(url: URL, isolation: str) -> Engine:
     def configure(connection: Any, record: Any) -> None:
         connection.execute(f"SET idle_in_transaction_session_timeout = '{3 * BUSY_SECONDS}s'")
         connection.execute(f"SET lock_timeout = '{BUSY_SECONDS}s'")
+        connection.execute("SET jit = off")  # compiling takes longer than any of our queries
         connection.commit()
         record.info["used"] = time.monotonic()
 

@@ -27,7 +27,7 @@ from shortrein.core.errors import ConflictError, NotFoundError
 from shortrein.core.values import new_id, storable
 from shortrein.store.database import Database, single_write
 from shortrein.store.messages import Change, Payload, Subscriber, parcels_for
-from shortrein.store.schema import outbox
+from shortrein.store.schema import outbox, tickets
 from shortrein.store.statements import moment, now
 from shortrein.store.switches import RUNNING
 from shortrein.store.tickets import AnyRow
@@ -46,25 +46,50 @@ _IS_REPLY = outbox.c.payload["kind"].as_string() == "reply"
 _SHOWN_PER_ENDPOINT = 20
 
 
+def _follows_another() -> ColumnElement[bool]:
+    """Whether an earlier message of its conversation is due on its channel, or is being sent.
+
+    They are counted, since a plain condition would let the planner search the channel's whole backlog.
+    """
+    earlier, own, related = outbox.alias("earlier"), tickets.alias("own"), tickets.alias("related")
+    ahead = func.count().filter(
+        earlier.c.seq < outbox.c.seq,
+        earlier.c.channel == outbox.c.channel,
+        earlier.c.state == "pending",
+        earlier.c.sending | (earlier.c.due_at <= now()),
+    )
+    conversation = own.join(related, related.c.conversation == own.c.conversation)
+    theirs = select(ahead).select_from(conversation.join(earlier, earlier.c.ticket_id == related.c.id))
+    return theirs.where(own.c.id == outbox.c.ticket_id).correlate(outbox).scalar_subquery() > 0
+
+
 def _next_of(channel: ColumnElement[str]) -> Select[int]:
-    """Nothing here joins, so the next message is read off the index however long the backlog is."""
+    """The next messages are read off the index, however long the backlog is."""
     other = outbox.alias("other")
     stopped = exists().where(other.c.state == "gone", other.c.channel == channel)
     return (
         select(outbox.c.seq)
         .where(outbox.c.state == "pending", outbox.c.channel == channel, outbox.c.due_at <= now())
-        .where(~stopped, RUNNING)
+        .where(~stopped, RUNNING, ~_follows_another())
         .order_by(outbox.c.due_at, outbox.c.seq)
-        .limit(1)
     )
 
 
-_NEXT = _next_of(bindparam("wanted"))
+_NEXT = _next_of(bindparam("wanted")).limit(bindparam("limit")).with_for_update(skip_locked=True)
+_CHOSEN = _NEXT.cte("chosen").prefix_with("MATERIALIZED", dialect="postgresql")
 _CLAIM = (
     update(outbox)
-    .where(outbox.c.seq == _NEXT.with_for_update(skip_locked=True).correlate(None).scalar_subquery())
+    .where(outbox.c.seq.in_(select(_CHOSEN.c.seq)))
     .values(attempts=outbox.c.attempts + 1, sending=True, due_at=now() + bindparam("seconds"))
     .returning(outbox)
+)
+_SETTLE = (
+    update(outbox)
+    .where(outbox.c.key == bindparam("tried"), outbox.c.attempts == bindparam("tries"))
+    .values(sending=False, due_at=now() + bindparam("retry_in"))
+)
+_DELIVERED = _SETTLE.where(outbox.c.state != "failed", outbox.c.state != "gone").values(
+    state="delivered", problem=None
 )
 
 
@@ -136,24 +161,29 @@ def due(connection: Connection, channels: Collection[str]) -> list[str]:
 
 @cache
 def _first_of_each(channels: tuple[str, ...]) -> Executable:
-    return select(*(_next_of(literal(channel)).scalar_subquery() for channel in channels))
+    return select(*(_next_of(literal(channel)).limit(1).scalar_subquery() for channel in channels))
 
 
 @single_write
-def claim(connection: Connection, channel: str, seconds: float) -> Message | None:
-    """Take the next message that is due. It falls due again in `seconds`, in case we die sending it."""
-    row = connection.execute(_CLAIM, {"wanted": channel, "seconds": float(seconds)}).one_or_none()
-    return Message(row.key, row.channel, Payload.model_validate(row.payload), row.attempts) if row else None
+def claim(connection: Connection, channel: str, limit: int, seconds: float) -> list[Message]:
+    """Take the next that are due, no two of one conversation. They fall due again in `seconds`, if we die."""
+    rows = connection.execute(_CLAIM, {"wanted": channel, "limit": limit, "seconds": float(seconds)})
+    return [Message(row.key, row.channel, Payload.model_validate(row.payload), row.attempts) for row in rows]
 
 
-def settle(
-    connection: Connection, message: Message, state: State, problem: str | None = None, retry_in: float = 0
-) -> bool:
-    """Record a try. False if the message has been taken, erased or bounced since."""
-    too_late = _GIVEN_UP if state == "delivered" else _OVER
-    mine = (outbox.c.key == message.key, outbox.c.attempts == message.attempts, ~too_late)
-    result = {"state": state, "problem": storable(problem), "sending": False, "due_at": now() + retry_in}
-    return connection.execute(update(outbox).where(*mine).values(result)).rowcount == 1
+def mark_delivered(connection: Connection, messages: Sequence[Message]) -> int:
+    """Returns how many had not been taken, erased or bounced since."""
+    return connection.execute(_DELIVERED, [_try(it) for it in messages]).rowcount if messages else 0
+
+
+def settle(connection: Connection, message: Message, state: State, problem: str, retry_in: float = 0) -> bool:
+    """Record a try that did not deliver. False if the message has been taken, erased or dismissed since."""
+    result = _SETTLE.where(~_OVER).values(state=state, problem=storable(problem))
+    return connection.execute(result, _try(message, retry_in)).rowcount == 1
+
+
+def _try(message: Message, retry_in: float = 0) -> dict[str, object]:
+    return {"tried": message.key, "tries": message.attempts, "retry_in": float(retry_in)}
 
 
 def bounce(connection: Connection, key: str, problem: str) -> str | None:

@@ -8,6 +8,7 @@ from email.headerregistry import Address
 from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import format_datetime, parseaddr
+from typing import ClassVar
 
 from anyio.to_thread import run_sync
 
@@ -25,6 +26,9 @@ _POLICY = SMTP.clone(cte_type="7bit", refold_source="none")
 
 
 class MailChannel:
+    AT_ONCE: ClassVar[int] = 2
+    """Providers allow a mailbox few connections."""
+
     def __init__(self, settings: MailSettings) -> None:
         self.settings = settings
 

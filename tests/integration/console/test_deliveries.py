@@ -14,6 +14,8 @@ pytestmark = pytest.mark.usefixtures("either_database")
 
 
 class Failing:
+    AT_ONCE = 4
+
     def __init__(self, then):
         self.then = then
 
@@ -52,13 +54,13 @@ def test_a_retry_during_an_automatic_try_is_refused_so_that_one_mail_leaves(desk
     replied(desk)
     fail(desk, "retry")
     sql(desk, "UPDATE outbox SET due_at = 0, attempts = 3")
-    sending = write(desk, outbox.claim, "mail", 300)
+    [sending] = write(desk, outbox.claim, "mail", 1, 300)
 
     with pytest.raises(ConflictError, match="being sent"):
         write(desk, outbox.retry, sending.key)
     write(desk, outbox.retry_all, "mail")
 
-    assert write(desk, outbox.claim, "mail", 300) is None
+    assert write(desk, outbox.claim, "mail", 1, 300) == []
 
 
 def test_a_failed_reply_that_was_replaced_or_closed_leaves_the_list_and_cannot_be_retried(desk):

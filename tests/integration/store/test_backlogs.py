@@ -35,6 +35,6 @@ def test_the_next_ticket_and_the_next_message_are_found_without_reading_the_back
         assert queue.waiting(connection, 3).queued
         assert queue.claim(connection, 1, 60)[0].ticket.id == first
         assert outbox.due(connection, ["mail", "other"]) == ["mail"]
-        assert outbox.claim(connection, "mail", 60).key == first
+        assert outbox.claim(connection, "mail", 1, 60)[0].key == first
         assert 0 < connection.scalar(text(ROWS_READ)) < WAITING / 20
     store.database.close()
