@@ -89,7 +89,8 @@ def _postgresql(url: URL, isolation: str) -> Engine:
         url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_DEFAULTS, **url.query}),
         isolation_level=isolation,
         hide_parameters=True,
-        max_overflow=5,
+        pool_size=10,
+        max_overflow=0,  # one that is opened for a moment costs more than a ticket does
         pool_timeout=BUSY_SECONDS,
         pool_use_lifo=True,
     )
