@@ -1,6 +1,7 @@
 """python -m benchmarks.faults [--tickets 10000] [--seed 1] [--full-disk] [--no-fencing]"""
 
 import math
+import os
 import time
 from collections import Counter
 from contextlib import ExitStack
@@ -12,6 +13,7 @@ import cyclopts
 
 from benchmarks.faults.chaos import Chaos
 from benchmarks.faults.disk import Disk
+from benchmarks.processes import cpu_seconds
 from tests.support.postgres import Postgres
 from tests.support.prefect_server import PrefectServer
 
@@ -29,6 +31,7 @@ def main(
     full_disk: bool = False,
     lease_seconds: float = 3,
     minutes: float = math.inf,
+    acting_one_in: int = 8,
 ) -> int:
     """Exits with 1 if the checker finds a fault. `full_disk` needs root. Intake ends after `minutes`."""
     failed = False
@@ -42,11 +45,13 @@ def main(
             folder, started = Path(mkdtemp(prefix="chaos-")), time.monotonic()
             print(f"{kind}: logs in {folder}", flush=True)
             faults = list((FAULTS + more).elements())
-            chaos = Chaos(
-                folder, tickets, faults, seed, lease_seconds, fencing, server, api, 900, disk, minutes * 60
-            )
+            patience, cpu = 180 + tickets / 250, cpu_seconds(os.getpid())
+            chaos = Chaos(folder, tickets, faults, seed, lease_seconds, fencing, server, api, patience, disk)
+            chaos.seconds, chaos.acting_one_in = minutes * 60, acting_one_in
             findings = chaos.run()
-            print(f"  {findings.endings.total()} tickets in {time.monotonic() - started:.0f} s")
+            count, cpu = findings.endings.total(), cpu_seconds(os.getpid()) - cpu
+            seconds = time.monotonic() - started
+            print(f"  {count} tickets in {seconds:.0f} s, with {1000 * cpu / count:.1f} ms of CPU each")
             print(f"  {dict(chaos.struck)}\n  {dict(findings.endings)}")
             print(f"  {len(chaos.world.keys)} actions done, {chaos.fleet.restarts} runners restarted")
             for fault, found in findings.faults.items():

@@ -23,6 +23,7 @@ from benchmarks.faults.checker import Findings, check, query
 from benchmarks.faults.disk import Disk
 from benchmarks.faults.fleet import Fleet
 from benchmarks.faults.world import World
+from benchmarks.processes import cpu_seconds
 from tests.support.postgres import Postgres
 from tests.support.prefect_server import PrefectServer, isolated_env
 
@@ -30,7 +31,13 @@ _UNSETTLED = """
     SELECT id FROM tickets WHERE status IN ('queued', 'working', 'acting', 'needs_approval')
     UNION ALL SELECT key FROM outbox WHERE state = 'pending' LIMIT 1
 """
-_BATCH = 20
+_BEHIND = """
+    SELECT (SELECT count(*) FROM tickets WHERE status IN ('queued', 'working')),
+        (SELECT count(*) FROM tickets WHERE status IN ('needs_approval', 'acting')),
+        (SELECT count(*) FROM outbox WHERE state = 'pending')
+"""
+_BATCH = 50
+_PROGRESS_SECONDS = 20
 
 
 class Conversation(NamedTuple):
@@ -54,12 +61,15 @@ class Chaos:
     """The one that the database is on, if it is to be filled."""
     seconds: float = math.inf
     """After this long no further share goes in."""
+    acting_one_in: int = 8
+    """The share of conversations that ask for actions."""
     struck: Counter[str] = field(default_factory=Counter)
 
     def run(self) -> Findings:
         self._random = random.Random(self.seed)
         file = (self.disk.path if self.disk else self.folder) / "tickets.db"
-        url = self.postgres.new_database() if self.postgres else f"sqlite:///{file}"
+        self._url = url = self.postgres.new_database() if self.postgres else f"sqlite:///{file}"
+        self._started = self._reported = time.monotonic()
         with World() as self.world:
             env = self.world.new_desk(self.folder / "desk", url) | (self.prefect.env if self.prefect else {})
             env = isolated_env(env | {"SHORTREIN_RUNNER__LEASE_SECONDS": str(self.lease_seconds)})
@@ -142,7 +152,6 @@ class Chaos:
             getattr(self, fault)(*caught.get(), answered.set)
             answered.set()
             self.struck[fault] += 1
-            print(f"  {fault}, with {len(self.callers.accepted):,} accepted", file=sys.stderr, flush=True)
 
     def _send(self, talks: list[Conversation]) -> None:
         """Questions go in a batch, and the rest one by one."""
@@ -166,12 +175,12 @@ class Chaos:
         return caught, answered
 
     def _conversations(self) -> Iterator[Conversation]:
-        """One in eight asks for actions, and some of those for an order that was asked about before."""
+        """Some ask for actions, and some of those for an order that was asked about before."""
         count, last = 0, ""
         while count < self.tickets:
             order = f"A{count}"
             messages: tuple[str, ...] = (f"Where is order {order}?",)
-            if self._random.random() < 1 / 8:
+            if self._random.random() < 1 / self.acting_one_in:
                 last = last if last and self._random.random() < 0.3 else order
                 choices = [
                     (f"Please refund order {last}.",),
@@ -194,10 +203,25 @@ class Chaos:
         deadline = time.monotonic() + self.patience_seconds
         while not condition():
             self.callers.check()
+            if time.monotonic() > self._reported + _PROGRESS_SECONDS:
+                self._report()
             if time.monotonic() > deadline:
                 return False
             time.sleep(0.1)
         return True
+
+    def _report(self) -> None:
+        self._reported = time.monotonic()
+        with suppress(exc.OperationalError):
+            [(undecided, waiting, unsent)] = query(self._url, _BEHIND)
+            print(
+                f"  {self._reported - self._started:4.0f} s: {len(self.callers.accepted):,} accepted, "
+                f"{self.struck.total()} of {len(self.faults)} faults; {undecided:,} undecided, "
+                f"{waiting:,} to approve or do, {unsent:,} in the outbox; "
+                f"{cpu_seconds(os.getpid()):.0f} s of CPU",
+                file=sys.stderr,
+                flush=True,
+            )
 
 
 def _is_settled(url: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
 from typing import Any
@@ -20,6 +21,11 @@ _ONE_DECISION = [
     ["needs_approval", "needs_human", "resolved"],  # an uncertain action whose receipt turned up later
 ]
 _SETTLED = ("answered", "asked", "needs_human", "resolved")
+_TICKETS = """
+    SELECT id, external_id, conversation, in_reply_to, status, cause, decided_at,
+        CASE WHEN status = 'resolved' THEN outcome END AS outcome
+    FROM tickets WHERE source = 'key:chaos'
+"""
 
 
 @dataclass(frozen=True)
@@ -35,12 +41,18 @@ def query(url: str, sql: str) -> list[Any]:
 
 
 def check(url: str, accepted: dict[str, str], approved: set[str], world: World) -> Findings:
-    rows = {row.id: row for row in query(url, "SELECT * FROM tickets WHERE source = 'key:chaos'")}
+    rows = {row.id: row for row in query(url, _TICKETS)}
     told = defaultdict(list)
     for event in {event["key"]: event for event in world.events}.values():  # it may repeat under its key
         told[event["id"]].append(event["status"])
     for (ticket_id,) in query(url, "SELECT ticket_id FROM reviews WHERE cause = 'wrote_again'"):
-        told[ticket_id].remove("needs_approval")  # a later message sent it back, to be approved again
+        with suppress(ValueError):  # a later message sent it back, to be approved again
+            told[ticket_id].remove("needs_approval")
+    first_tries = dict(query(url, "SELECT key, seq FROM outbox WHERE attempts = 1"))
+    heard = defaultdict(list)
+    for event in world.events:
+        if event["key"] in first_tries:
+            heard[rows[event["id"]].conversation].append(first_tries[event["key"]])
     owner = dict(query(url, "SELECT key, ticket_id FROM actions"))
     done = Counter(owner.get(key, key) for key in world.keys)
     settled = {it for it, row in rows.items() if row.status in _SETTLED}
@@ -50,6 +62,7 @@ def check(url: str, accepted: dict[str, str], approved: set[str], world: World) 
         "lost": [it for it in accepted.values() if it not in settled],
         "accepted twice": [it for it, row in rows.items() if accepted.get(row.external_id) != it],
         "never reported": [it for it, row in rows.items() if row.status not in told[it]],
+        "reported out of order": [it for it, places in heard.items() if places != sorted(set(places))],
         "decided twice": [
             it for it, said in told.items() if len(said) > 1 and sorted(said) not in _ONE_DECISION
         ],

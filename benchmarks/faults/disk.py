@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Self
 
-_ROOMY = 2 * 2**30
+_ROOMY = 8 * 2**30
 """A limit. It takes only the memory that its files need."""
 
 

@@ -67,7 +67,8 @@ def _runner(env: dict[str, str], log: Path, fencing: bool, port: int | None) -> 
     os.environ.update(env, SHORTREIN_RUNNER__PROCESSES="1")  # the faults are aimed at these three
     for stream in (1, 2):
         os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT), stream)
-    outbox.SEND_SECONDS = 5  # or the run would end with minutes of waiting for a killed sender's message
+    # Or the run would end with minutes of waiting for a killed sender's messages.
+    outbox.SEND_SECONDS = 3 * float(env["SHORTREIN_RUNNER__LEASE_SECONDS"])
     if not fencing:
         queue.fence_all = lambda connection, leases: {lease.key for lease in leases}
     if port:

@@ -4,22 +4,28 @@ import base64
 import json
 import secrets
 import shutil
+import socket
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
+
+_ANSWER = b"HTTP/1.1 %d \r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s"
+_THREADS = 256
+"""More than the runners ever have waiting."""
 
 
-class World(ThreadingHTTPServer):
-    """The order system does not enforce idempotency keys: whatever is sent twice is done twice."""
+class World:
+    """The order system does not enforce idempotency keys: whatever is sent twice is done twice.
 
-    request_queue_size = 512
+    It reads HTTP by hand, since `http.server` would cost a good part of what the desk does.
+    """
 
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        self._listener = socket.create_server(("127.0.0.1", 0), backlog=512)
         self.events: list[dict[str, Any]] = []
         self.refunds: dict[str, list[str]] = {}
         """The key of each refund or replacement that was made, by order."""
@@ -31,20 +37,18 @@ class World(ThreadingHTTPServer):
         """Called, with the reader's process id, before the ledger answers."""
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self.serve_forever, daemon=True).start()
+        for _ in range(_THREADS):
+            threading.Thread(target=self._serve, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.shutdown()
-        self.server_close()
-
-    def handle_error(self, *_: object) -> None:
-        """Callers are killed in mid-request all the time."""
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
 
     def new_desk(self, folder: Path, database_url: str) -> dict[str, str]:
         """Copy the refund desk, and return the variables that connect it to this world."""
         shutil.copytree(Path(__file__).with_name("desk"), folder)
-        url = f"http://127.0.0.1:{self.server_port}"
+        url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
         return {
             "SHORTREIN_DESK": str(folder),
             "SHORTREIN_DATABASE_URL": database_url,
@@ -55,37 +59,36 @@ class World(ThreadingHTTPServer):
             "SHORTREIN_CHANNELS__WEBHOOKS__LOG__SECRET": base64.b64encode(secrets.token_bytes(33)).decode(),
         }
 
+    def _serve(self) -> None:
+        while self._listener.fileno() >= 0:
+            with suppress(OSError, ValueError):  # callers are killed in mid-request all the time
+                connection, _ = self._listener.accept()
+                with connection, connection.makefile("rb") as request:
+                    status, fields = self._answer(request)
+                    body = json.dumps(fields).encode()
+                    connection.sendall(_ANSWER % (status, len(body), body))
 
-class _Handler(BaseHTTPRequestHandler):
-    server: World
-
-    def do_GET(self) -> None:
-        match self.path.split("/")[1:]:
+    def _answer(self, request: BinaryIO) -> tuple[int, dict[str, str]]:
+        _, path, _ = request.readline().decode().split()
+        headers = {}
+        while line := request.readline().decode().strip():
+            name, value = line.split(": ", 1)
+            headers[name.lower()] = value
+        match path.split("/")[1:]:
             case ["ledger", order, pid]:
-                self.server.reads[order] += 1
-                self.server.on_read(order, int(pid))
+                self.reads[order] += 1
+                self.on_read(order, int(pid))
                 time.sleep(0.02)
-                self._answer(503 if self.server.ledger_down else 200, text=f"Order {order} is paid.")
+                return 503 if self.ledger_down else 200, {"text": f"Order {order} is paid."}
             case ["refunds", key]:
-                self._answer(200 if key in self.server.keys else 404, receipt="It was done.")
-
-    def do_POST(self) -> None:
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.path == "/events":
-            self.server.events.append({"key": self.headers["webhook-id"], **body["data"]})
+                return 200 if key in self.keys else 404, {"receipt": "It was done."}
+        body = json.loads(request.read(int(headers.get("content-length", 0))))
+        if path == "/events":
+            told = {name: body["data"][name] for name in ("id", "status", "bundle")}
+            self.events.append({"key": headers["webhook-id"], **told})
         else:
-            made = self.server.cancellations if body["action"]["kind"] == "cancel" else self.server.refunds
+            made = self.cancellations if body["action"]["kind"] == "cancel" else self.refunds
             made.setdefault(body["action"]["order_id"], []).append(body["key"])
-            self.server.keys.add(body["key"])
+            self.keys.add(body["key"])
             time.sleep(0.02)
-        self._answer(200)
-
-    def _answer(self, status: int, **fields: str) -> None:
-        body = json.dumps(fields).encode()
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_: object) -> None:
-        pass
+        return 200, {}

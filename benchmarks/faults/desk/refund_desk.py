@@ -4,12 +4,13 @@ import json
 import os
 import re
 import signal
+import socket
 from collections.abc import Iterable, Sequence
-from urllib.request import ProxyHandler, build_opener
+from contextlib import suppress
+from urllib.parse import urlsplit
 
 import shortrein as sr
 
-_OPENER = build_opener(ProxyHandler({}))
 _ACTIONS = {"refund": ("refund",), "replace": ("replace",), "cancel": ("cancel", "refund")}
 _DONE = {"refund": "refunded", "replace": "replaced", "cancel": "cancelled"}
 
@@ -35,14 +36,17 @@ class Ledger(sr.Tool[Order, Entry]):
     args, result = Order, Entry
 
     def __init__(self, url: str) -> None:
-        self._url = url
+        self._url = urlsplit(url)
 
     def run(self, args: Order, scope: sr.Scope) -> sr.Result[Entry]:
-        try:
-            with _OPENER.open(f"{self._url}/{args.id}/{os.getpid()}", timeout=60) as answer:
-                return sr.Found(Entry(**json.load(answer)))
-        except OSError:
-            return sr.Failed("unavailable", "The ledger did not answer.")
+        with suppress(OSError), socket.socket() as ledger:
+            ledger.settimeout(60)
+            ledger.connect((self._url.hostname, self._url.port))
+            ledger.sendall(f"GET {self._url.path}/{args.id}/{os.getpid()} HTTP/1.0\r\n\r\n".encode())
+            head, _, body = ledger.recv(4096).partition(b"\r\n\r\n")
+            if head.startswith(b"HTTP/1.1 200"):
+                return sr.Found(Entry(**json.loads(body)))
+        return sr.Failed("unavailable", "The ledger did not answer.")
 
     def evidence(self, value: Entry) -> Iterable[sr.Evidence]:
         return [sr.Evidence(source="ledger", text=value.text)]
