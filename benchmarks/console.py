@@ -9,7 +9,6 @@ application, in process. The figures are wall-clock milliseconds: the first requ
 
 import html
 import os
-import random
 import re
 import statistics
 import time
@@ -20,7 +19,7 @@ from tempfile import TemporaryDirectory
 import anyio
 import cyclopts
 from fastapi.testclient import TestClient
-from sqlalchemy import func, insert, select
+from sqlalchemy import Connection, Table, func, select
 
 from shortrein.channels.exports import Exports
 from shortrein.core.values import new_id
@@ -30,11 +29,27 @@ from shortrein.runtime.importing import import_tickets
 from shortrein.runtime.service import Service
 from shortrein.store import accounts, keys, sessions
 from shortrein.store.database import Database
+from shortrein.store.engines import allow_long
 from shortrein.store.schema import reviews, search, tickets
 from shortrein.web.app import create_app
 from tests.support.postgres import Postgres
 
 SPAN_SECONDS = 28 * 86_400
+ORIGINALS = 50
+_COPIES = """
+    CREATE TEMPORARY TABLE copies AS
+    WITH RECURSIVE numbers(n) AS (SELECT {first} UNION ALL SELECT n + 1 FROM numbers WHERE n < {last}),
+    marked AS (
+        SELECT seq, id, CAST(id IN (SELECT ticket_id FROM reviews) AS INTEGER) AS kind
+        FROM tickets WHERE seq <= {originals}
+    ), originals AS (
+        SELECT *, row_number() OVER kinds - 1 AS place, count(*) OVER kinds AS places FROM marked
+        WINDOW kinds AS (PARTITION BY kind)
+    )
+    SELECT n AS seq, 't_' || (1000000000000 + n) || '000000000000' AS id, 'customer' || (n / 3) AS name,
+        {end} - ({last} - n) * {step} AS at, seq AS original_seq, id AS original_id
+    FROM numbers JOIN originals ON kind = mod(n, 2) AND place = mod(n / 2, places)
+"""
 PATHS = (
     "/v1/reviews",
     "/v1/tickets",
@@ -61,40 +76,34 @@ PATHS = (
 
 def multiply(database: Database, count: int) -> None:
     """Until there are `count` tickets."""
-    with database.reading() as connection:
-        originals = connection.execute(select(*tickets.c[1:]).limit(50)).mappings().all()
-        review_of = {row.ticket_id: row for row in connection.execute(select(*reviews.c[1:])).mappings()}
-        words_of = dict(connection.execute(select(tickets.c.id, search.c.words).join(search)).all())
+    with database.writing() as connection:
+        allow_long(connection)
         stored = connection.execute(select(func.count()).select_from(tickets)).scalar_one()
-    draw, start = random.Random(0), time.time() - SPAN_SECONDS
-    kinds = [[row for row in originals if (row["id"] in review_of) == wanted] for wanted in (True, False)]
-    for first in range(stored, count, 1000):
-        ticket_rows, review_rows, word_rows = [], [], []
-        for number in range(first, min(first + 1000, count)):
-            row, ticket_id = draw.choice(kinds[number % 2]), new_id("t")
-            at = start + SPAN_SECONDS * (number - stored) / (count - stored)
-            own = {"id": ticket_id, "conversation": ticket_id, "external_id": None, "in_reply_to": None}
-            ticket_rows.append(
-                {
-                    **row,
-                    **own,
-                    "received_at": at,
-                    "decided_at": at,
-                    "sender": f"customer{number // 3}@example.com",
-                }
-            )
-            word_rows.append(
-                {"seq": number + 1, "words": f"{words_of[row['id']]} customer{number // 3} {ticket_id[2:]}"}
-            )
-            if review := review_of.get(row["id"]):
-                review_rows.append({**review, "id": new_id("r"), "ticket_id": ticket_id, "opened_at": at})
-        with database.writing() as connection:
-            connection.execute(insert(tickets), ticket_rows)
-            connection.execute(insert(reviews), review_rows)
-            connection.execute(insert(search), word_rows)
+        step = SPAN_SECONDS / (count - stored)
+        connection.exec_driver_sql(
+            _COPIES.format(first=stored + 1, last=count, end=time.time(), step=step, originals=ORIGINALS)
+        )
+        ticket_id, at = "copies.id", "copies.at"
+        own = {"seq": "copies.seq", "id": ticket_id, "conversation": ticket_id, "received_at": at}
+        own |= {"decided_at": at, "sender": "copies.name || '@example.com'"}
+        _copy(connection, tickets, "it.seq = original_seq", **own, external_id="NULL", in_reply_to="NULL")
+        review = {"seq": "copies.seq", "id": "'r' || substr(copies.id, 2)", "ticket_id": ticket_id}
+        _copy(connection, reviews, "it.ticket_id = original_id", **review, opened_at=at)
+        words = "words || ' ' || copies.name || ' ' || substr(copies.id, 3)"
+        _copy(connection, search, "it.seq = original_seq", seq="copies.seq", words=words)
+        connection.exec_driver_sql("DROP TABLE copies")
     if not database.sqlite:
-        with database.writing() as connection:
-            connection.exec_driver_sql("ANALYZE")
+        with database.reading() as connection:
+            connection.exec_driver_sql("VACUUM ANALYZE")
+
+
+def _copy(connection: Connection, table: Table, on: str, **changed: str) -> None:
+    names = table.c.keys()
+    values = ", ".join(changed.get(name, f"it.{name}") for name in names)
+    connection.exec_driver_sql(
+        f"INSERT INTO {table.name} ({', '.join(names)}) "
+        f"SELECT {values} FROM copies JOIN {table.name} it ON {on} ORDER BY copies.seq"
+    )
 
 
 def measure(service: Service) -> dict[str, list[float]]:
