@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
 from decimal import Decimal
+from functools import lru_cache
 
 from babel.numbers import get_currency_name, get_currency_symbol
 
@@ -22,17 +23,32 @@ def _label(noun: str) -> str:
 
 def places_of(code: str, text: str, noun: str) -> list[tuple[int, int]]:
     """Where the text gives this id: in any case and spacing, with or without its letters, or by its end."""
-    digits = "".join(filter(str.isdigit, code))
-    if not digits or digits[-3:] not in "".join(filter(str.isdigit, text)):
+    digits = _digits(code)
+    if not digits or digits[-3:] not in _digits(text):
         return []
-    chars = [char for char in code if char.isalnum()]
-    first = next(place for place, char in enumerate(chars) if char.isdigit())
-    letters, rest = "".join(chars[:first]), r"[ \-/_]?".join(chars[first:])
-    leads = [rf"(?<![a-z0-9]){letters}[ \-/_#]{{0,2}}"] if letters else []
-    leads += [_label(noun), *([r"(?<![\w$£€])(?<!\d[.,-])"] if len(digits) >= _SHORTEST_BARE else [])]
-    whole = re.finditer(rf"(?:{'|'.join(leads)})({rest})(?![a-z0-9]|[.,-]\d{{1,2}}\b)", text, re.I)
+    plain = _plain(code)
+    letters, rest = plain[: plain.index(digits[0])], plain[plain.index(digits[0]) :]
+    shaped = _pattern(letters, re.sub(r"\d", "0", re.sub(r"\D", "a", rest)), noun).finditer(text)
     ends = re.finditer(rf"\b{noun} (?:\w+ )?end(?:ing|s) (?:in |with )?(\d{{3,30}})\b", text, re.I)
-    return [found.span(1) for found in (*whole, *(end for end in ends if code.endswith(end[1])))]
+    found = [*(it for it in shaped if _plain(it[1]) == rest), *(it for it in ends if code.endswith(it[1]))]
+    return list(dict.fromkeys(it.span(1) for it in found))
+
+
+@lru_cache(maxsize=256)
+def _pattern(letters: str, shape: str, noun: str) -> re.Pattern[str]:
+    """For all ids of one shape: to compile a pattern for each is slow."""
+    rest = r"[ \-/_]?".join(r"\d" if char == "0" else r"[^\W\d_]" for char in shape)
+    leads = [rf"(?<![a-z0-9]){letters}[ \-/_#]{{0,2}}"] if letters else []
+    leads += [_label(noun), *([r"(?<![\w$£€])(?<!\d[.,-])"] if shape.count("0") >= _SHORTEST_BARE else [])]
+    return re.compile(rf"(?=(?:{'|'.join(leads)})({rest})(?![a-z0-9]|[.,-]\d{{1,2}}\b))", re.I)
+
+
+def _digits(text: str) -> str:
+    return re.sub(r"\D+", "", text)
+
+
+def _plain(code: str) -> str:
+    return "".join(filter(str.isalnum, code)).lower()
 
 
 def blanked(text: str, places: Iterable[tuple[int, int]]) -> str:
