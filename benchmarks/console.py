@@ -2,24 +2,25 @@
 
     python -m benchmarks.console [--postgresql]
 
-The sample inbox is run through the real pipeline, and its stored rows are copied, spread over 28 days. No
-review is ever closed, and each belongs to one ticket in two. Each request goes through the whole web
-application, in process. The figures are wall-clock milliseconds: the first request, and the median of 9.
+The sample inbox is run through the real pipeline, and its stored rows are copied, spread over 28 days. One
+ticket in two has a review, and none is closed, so the larger store also has 50 times the tickets. PostgreSQL
+is then vacuumed, as its autovacuum would do. Each request goes through the whole web application, in process,
+to the two stores in turn. Nothing is cached. The figures are milliseconds of CPU, the database's included.
 """
 
 import html
-import os
 import re
 import statistics
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import anyio
 import cyclopts
 from fastapi.testclient import TestClient
-from sqlalchemy import Connection, Table, func, select
+from sqlalchemy import Connection, Table, func, make_url, select, text
 
 from shortrein.channels.exports import Exports
 from shortrein.core.values import new_id
@@ -68,7 +69,7 @@ PATHS = (
     "/console/tickets?q=order",
     "/console/tickets?q=customer777+order",
     "/console/spot-checks",
-    "/console/tickets/{ticket}",
+    "/console/tickets/{ticket_id}",
     "/console/dashboard",
     "/metrics",
 )
@@ -106,43 +107,66 @@ def _copy(connection: Connection, table: Table, on: str, **changed: str) -> None
     )
 
 
-def measure(service: Service) -> dict[str, list[float]]:
+@contextmanager
+def signed_in(service: Service) -> Iterator[TestClient]:
     with service.database.writing() as connection:
         name = new_id("benchmark")
         accounts.add(connection, name, "admin", None, name)
         headers = {"Authorization": f"Bearer {keys.add(connection, name, 'admin', name)}"}
         cookies = {"shortrein_session": sessions.start(connection, name)}
     with TestClient(create_app(service, deciding=False), headers=headers, cookies=cookies) as client:
-        ticket = client.get("/v1/reviews?kind=approval").json()["items"][0]["ticket_id"]
-        return {path: [_timed(client, path.format(ticket=ticket)) for _ in range(9)] for path in PATHS}
+        yield client
 
 
-def _timed(client: TestClient, path: str) -> float:
+def compare(small: Service, large: Service, paths: Sequence[str]) -> None:
+    """Prints the medians of nine."""
+    with signed_in(small) as first, signed_in(large) as second:
+        waiting = {it: it.get("/v1/reviews?kind=approval").json()["items"][0] for it in (first, second)}
+        for path in paths:
+            asked = {client: path.format_map(review) for client, review in waiting.items()}
+            servers = _servers(small.database)
+            rounds = [[_cost(*request, servers) for request in asked.items()] for _ in range(9)]
+            before, after = map(statistics.median, zip(*rounds, strict=True))
+            print(f"| {path} | {before:.1f} | {after:.1f} | {after / before:.1f} |", flush=True)
+
+
+def _servers(database: Database) -> list[int]:
+    """The processes that PostgreSQL has for its clients."""
+    if database.sqlite:
+        return []
+    with database.reading() as connection:
+        clients = text("SELECT pid FROM pg_stat_activity WHERE application_name = 'shortrein'")
+        return list(connection.scalars(clients))
+
+
+def _cpu_seconds(servers: Sequence[int]) -> float:
+    nanoseconds = sum(int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in servers)
+    return time.process_time() + nanoseconds / 1e9
+
+
+def _cost(client: TestClient, path: str, servers: Sequence[int]) -> float:
     """A browser goes on from a page that found nothing so far, and so does this."""
-    started = time.perf_counter()
+    started = _cpu_seconds(servers)
     page = client.get(path).raise_for_status()
     while further := re.search(r'href="([^"]+)" data-follow', page.text):
         page = client.get(page.url.join(html.unescape(further[1]))).raise_for_status()
-    return (time.perf_counter() - started) * 1000
+    return (_cpu_seconds(servers) - started) * 1000
 
 
 def main(*, postgresql: bool = False, few: int = 1000, many: int = 50_000) -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
-        if postgresql:
-            os.environ["SHORTREIN_DATABASE_URL"] = stack.enter_context(Postgres()).new_database()
+        server = stack.enter_context(Postgres()) if postgresql else None
         scaffold(folder)
-        service = Service.open(Config.find(folder))
-        anyio.run(import_tickets, service, Exports().read([folder / "inbox.jsonl"]), lambda _: None)
-        multiply(service.database, 2 * few)
-        small = measure(service)
-        multiply(service.database, 2 * many)
-        large = measure(service)
-        service.database.close()
-    print(f"| request | {few:,} | {many:,} | ratio | first, of {many:,} |\n|---|---|---|---|---|")
-    for path in PATHS:
-        before, after = statistics.median(small[path]), statistics.median(large[path])
-        print(f"| {path} | {before:.1f} | {after:.1f} | {after / before:.1f} | {large[path][0]:.0f} |")
+        services = []
+        for name, count in (("few", few), ("many", many)):
+            url = server.new_database() if server else f"sqlite:///{folder}/{name}.db"
+            services.append(service := Service.open(Config.find(folder), make_url(url)))
+            stack.callback(service.database.close)
+            anyio.run(import_tickets, service, Exports().read([folder / "inbox.jsonl"]), lambda _: None)
+            multiply(service.database, 2 * count)
+        print(f"| request | {few:,} | {many:,} | ratio |\n|---|---|---|---|")
+        compare(services[0], services[1], PATHS)
 
 
 if __name__ == "__main__":

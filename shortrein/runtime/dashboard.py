@@ -12,12 +12,13 @@ from shortrein.core.status import Cause, Status
 from shortrein.core.values import Frozen, Money
 from shortrein.runtime.settings import ReviewSettings
 from shortrein.store import spending, statistics
-from shortrein.store.database import Database
 from shortrein.store.statements import moment
-from shortrein.store.statistics import DAY, Backlog, Handled, Volume, Watch
+from shortrein.store.statistics import DAY, Backlog, Opened, Volume, Watch
 
 NO_CASES = Rate(count=0, total=0)
 
+_DONE = (Status.ANSWERED, Status.RESOLVED)
+_MOST_HANDLED = 12
 _NOT_COUNTED = (Status.QUEUED, Status.WORKING, Status.IGNORED)
 
 
@@ -30,6 +31,14 @@ class Day(Frozen):
     model_cost: dict[str, float]
     """US dollars, by tier."""
     refunds: list[Money]
+
+
+class Handled(Frozen):
+    cause: str | None
+    """Null for an action that only needed its approval."""
+    about: str
+    """The procedures that it was read as."""
+    tickets: int
 
 
 class Question(Frozen):
@@ -55,28 +64,11 @@ class Dashboard(Frozen):
     """The latest questions that the policies did not answer."""
 
 
-class Dashboards:
-    """A busy desk's figures take a while to count and are slow to change, so they are kept for a minute."""
-
-    BUSY, SECONDS = 5000, 60
-
-    def __init__(self, database: Database, settings: ReviewSettings) -> None:
-        self._database, self._settings = database, settings
-        self._kept: dict[int, tuple[float, Dashboard]] = {}
-
-    async def of(self, length: int) -> Dashboard:
-        until, board = self._kept.get(length, (0, None))
-        if board is None or time.monotonic() > until:
-            board = await self._database.read(dashboard, self._settings, length)
-            if max(board.automation.total, board.backlog.open) >= self.BUSY:
-                self._kept[length] = time.monotonic() + self.SECONDS, board
-        return board
-
-
 def dashboard(connection: Connection, settings: ReviewSettings, length: int) -> Dashboard:
     """For the last `length` days, today included."""
     since = (time.time() // DAY - length + 1) * DAY
     days = _days(connection, since, length)
+    opened = statistics.opened(connection, since)
     unanswered = statistics.escalated_for(connection, (Cause.UNANSWERED,), since, 50)
     return Dashboard(
         days=days,
@@ -85,8 +77,8 @@ def dashboard(connection: Connection, settings: ReviewSettings, length: int) -> 
         unknown=statistics.unknown_watch(connection),
         drafts_unchanged=statistics.drafts_unchanged(connection, since),
         confusion=statistics.confusion(connection, since),
-        causes=statistics.causes(connection, since),
-        handled_by_people=statistics.handled_by_people(connection, since, 12),
+        causes=_causes(opened),
+        handled_by_people=_handled_by_people(opened),
         backlog=statistics.backlog(connection, settings.hours_allowed),
         backlog_ages=statistics.backlog_ages(connection),
         model_cost=sum(cost for day in days for cost in day.model_cost.values()),
@@ -96,21 +88,20 @@ def dashboard(connection: Connection, settings: ReviewSettings, length: int) -> 
 
 
 def _days(connection: Connection, since: float, length: int) -> list[Day]:
-    unknown = statistics.unknown_by_day(connection, since)
-    volume = statistics.volume(connection, since)
+    starts = [since + number * DAY for number in range(length)]
+    volume = statistics.volume(connection, starts, DAY)
     errors = statistics.spot_check_errors(connection, since)
     refunds = statistics.refunds(connection, since)
     costs = spending.by_day(connection, since)
     days = []
-    for day in (moment(since + number * DAY).date() for number in range(length)):
-        rows = [row for row in volume if row.day == day]
-        by_status = _by_status(rows)
+    for start in starts:
+        day, rows = moment(start).date(), [row for row in volume if row.start == start]
         days.append(
             Day(
                 day=day,
-                volume=by_status,
+                volume=_by_status(rows),
                 automation=_automation(rows),
-                unknown=Rate(count=unknown.get(day, 0), total=by_status.total()),
+                unknown=statistics.unknown_rate(rows),
                 spot_check_errors=errors.get(day, NO_CASES),
                 model_cost={cost.tier: cost.cost for cost in costs if cost.day == day},
                 refunds=refunds.get(day, []),
@@ -125,9 +116,30 @@ def _by_status(rows: Sequence[Volume]) -> Counter[str]:
 
 def _automation(rows: Sequence[Volume]) -> Rate:
     return Rate(
-        count=sum(row.tickets for row in rows if row.untouched),
+        count=sum(row.tickets for row in rows if row.status in _DONE and row.reviewed_for == "nothing"),
         total=sum(row.tickets for row in rows if row.status not in _NOT_COUNTED),
     )
+
+
+def _causes(opened: Sequence[Opened]) -> dict[str, int]:
+    """Why tickets went to a person, commonest first."""
+    counts = Counter[str]()
+    for group in opened:
+        if group.kind == "escalation":
+            counts[group.cause or "other"] += group.reviews
+    return dict(counts.most_common())
+
+
+def _handled_by_people(opened: Sequence[Opened]) -> list[Handled]:
+    """What the desk itself gave to people, commonest first."""
+    counts = Counter[tuple[str, str]]()
+    for group in opened:
+        if group.procedures:
+            counts[group.cause or "", group.procedures] += group.reviews
+    ranked = sorted(counts, key=lambda key: (-counts[key], key))[:_MOST_HANDLED]
+    return [
+        Handled(cause=cause or None, about=about, tickets=counts[cause, about]) for cause, about in ranked
+    ]
 
 
 def _pooled(rates: Sequence[Rate]) -> Rate:

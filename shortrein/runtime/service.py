@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from threading import Event
 from typing import Self
 
@@ -19,7 +19,6 @@ from shortrein.desk.imports import Access
 from shortrein.desk.loader import LoadedDesk, load_desk
 from shortrein.desk.releases import is_deployed, refuse_if_altered
 from shortrein.runtime.backups import refuse_if_lost
-from shortrein.runtime.dashboard import Dashboards
 from shortrein.runtime.http_executor import with_chosen_executor
 from shortrein.runtime.notifier import Notifier
 from shortrein.runtime.outages import Outage
@@ -64,10 +63,6 @@ class Service:
         return cls(
             loaded, database, settings, ReviewSettings.of(loaded), open_channels(config, database), events
         )
-
-    @cached_property
-    def dashboards(self) -> Dashboards:
-        return Dashboards(self.database, self.review)
 
     async def submit(self, submission: Submission, origin: Origin) -> intake.Accepted:
         """Returns once the ticket is durable."""

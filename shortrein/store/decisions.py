@@ -40,7 +40,6 @@ def record(connection: Connection, held: Sequence[Finished]) -> None:
     for lease, decision in held:
         transition(Status.ACTING if lease.acting else Status.WORKING, decision.outcome.status)
     connection.execute(_DECIDE, [_row(decision) for _, decision in held])
-    search.add(connection, [(lease.ticket, it.outcome, it.attempt) for lease, it in held])
     openings = [
         (
             lease.ticket,
@@ -48,6 +47,7 @@ def record(connection: Connection, held: Sequence[Finished]) -> None:
         )
         for lease, it in held
     ]
+    search.add(connection, [(*a, b.decision.attempt) for a, b in zip(openings, held, strict=True)])
     _follow_up(connection, openings)
     if events.are_wanted(connection):
         events.add_outcomes(
@@ -80,10 +80,10 @@ def move(
         raise TransitionError(tickets.get(connection, ticket.id).outcome.status, outcome.status)
     reviews.void(connection, ticket.id, "replaced")
     spot_checks.cancel(connection, ticket.id)
-    search.add(connection, [(ticket, outcome, None)])
+    opening = Opening(outcome, cause, urgent)
+    search.add(connection, [(ticket, opening, None)])
     if outcome.reply is not None:
         outbox.dismiss_given_up(connection, ticket.id)
-    opening = Opening(outcome, cause, urgent)
     if quietly:
         reviews.open_all(connection, [opening])
         return

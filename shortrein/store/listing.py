@@ -1,7 +1,7 @@
 """Lists of reviews and tickets: filtered, searched and paged, in time that does not grow with the store."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -13,11 +13,11 @@ from shortrein.core.review import Kind, Review
 from shortrein.core.status import Status
 from shortrein.core.values import Frozen, Text
 from shortrein.store import search as index
-from shortrein.store.reviews import AWAKE, OPEN
+from shortrein.store.reviews import AWAKE, OPEN, UNKNOWN_CAUSES
 from shortrein.store.schema import follow_ups, reviews, spot_checks, tickets
 from shortrein.store.spot_checks import WAITING
-from shortrein.store.statements import now
-from shortrein.store.statistics import UNKNOWN_CAUSES, WEEK
+from shortrein.store.statements import among, now
+from shortrein.store.statistics import WEEK
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Frozen)
@@ -85,8 +85,8 @@ def open_reviews(connection: Connection, search: ReviewSearch, hours: Sequence[f
     """Urgent reviews first, then the oldest. `hours` says when an ordinary and an urgent one are overdue."""
     start = _cursor(search.after) if search.after else (True, 0)
     items: list[QueuedReview] = []
-    wanted = _wanted(connection, search)
     for urgent in [group for group in (True, False) if search.urgent <= group <= start[0]]:
+        wanted = _wanted(connection, search, urgent)
         after = start[1] if urgent == start[0] else 0
         group = (OPEN, reviews.c.urgent == urgent, reviews.c.seq > after)
         end = wanted.window_end(connection, select(reviews.c.seq).where(*group).order_by(reviews.c.seq))
@@ -120,7 +120,7 @@ def recent_tickets(connection: Connection, search: TicketSearch) -> Page[ListedT
     if search.awaiting:
         scope.append(tickets.c.id.in_(select(follow_ups.c.ticket_id)))
     newest = tickets.c.seq.desc()
-    wanted = _matching(connection, search)
+    wanted = _matching(search, lambda words: index.matching(connection, words, SEARCH_WINDOW // 2))
     end = wanted.window_end(connection, select(tickets.c.seq).where(*scope).order_by(newest))
     query = _TICKETS.where(*scope, *wanted.conditions, *([tickets.c.seq >= end] if end else []))
     rows = connection.execute(query.order_by(newest).limit(search.limit + 1)).all()
@@ -150,11 +150,13 @@ class _Filter(NamedTuple):
         return connection.scalar(positions.offset(SEARCH_WINDOW - 1).limit(1)) if self.walks else None
 
 
-def _wanted(connection: Connection, search: ReviewSearch) -> _Filter:
-    wanted, walks = _matching(connection, search)
+def _wanted(connection: Connection, search: ReviewSearch, urgent: bool) -> _Filter:
+    wanted, walks = _matching(
+        search, lambda words: index.matching_in_queue(connection, words, SEARCH_WINDOW // 4, urgent=urgent)
+    )
     if search.q.strip() and not walks:  # start from the few tickets, not from the whole queue
         theirs = connection.execute(select(reviews.c.seq, OPEN).join(tickets).where(*wanted))
-        wanted = [reviews.c.seq.in_([seq for seq, is_open in theirs if is_open])]
+        wanted = [among(reviews.c.seq, [seq for seq, is_open in theirs if is_open])]
     if search.snoozed or not search.q.strip():  # a search finds both
         wanted.append(~AWAKE if search.snoozed else AWAKE)
     if search.cause:
@@ -166,15 +168,15 @@ def _wanted(connection: Connection, search: ReviewSearch) -> _Filter:
     return _Filter(wanted, walks)
 
 
-def _matching(connection: Connection, search: Search) -> _Filter:
+def _matching(search: Search, look_up: Callable[[str], list[int] | None]) -> _Filter:
     wanted = [tickets.c.category == search.category] if search.category else []
     if not (text := search.q.strip().lower()):
         return _Filter(wanted, walks=bool(wanted))
     if _EXACT.fullmatch(text):
         return _Filter([*wanted, (tickets.c.sender if "@" in text else tickets.c.id) == text], walks=False)
-    if (few := index.matching(connection, text, SEARCH_WINDOW // 2)) is None:
+    if (few := look_up(text)) is None:
         return _Filter([*wanted, index.matches(text)], walks=True)
-    return _Filter([*wanted, tickets.c.seq.in_(few)], walks=False)
+    return _Filter([*wanted, among(tickets.c.seq, few)], walks=False)
 
 
 def _cursor(text: str) -> tuple[bool, int]:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Literal
 
-from sqlalchemy import ColumnElement, Connection, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Text, bindparam, case, func, insert, or_, select, update
 
 from shortrein.core.errors import ConflictError, NotFoundError
 from shortrein.core.outcome import Outcome
@@ -17,8 +18,29 @@ from shortrein.store.tickets import AnyRow
 
 OPEN = reviews.c.decision.is_(None)
 AWAKE = func.coalesce(reviews.c.snoozed_until, 0) <= now()
+UNKNOWN_CAUSES = (Cause.UNKNOWN, Cause.UNSURE)
+
+ReviewedFor = Literal["nothing", "unknown", "alarm", "other"]
+"""Why a ticket has ever had a review. `other` includes a review of a later message in its conversation."""
 
 _INSERT = insert(reviews).values(opened_at=now())
+_own = tickets.alias("own")
+_OWN = select(_own).where(_own.c.id == bindparam("ticket"))
+_MARK = case(
+    (
+        (tickets.c.id == bindparam("ticket")) & (tickets.c.reviewed_for != "unknown"),
+        bindparam("mark", type_=Text),
+    ),
+    (tickets.c.reviewed_for == "nothing", "other"),
+    else_=tickets.c.reviewed_for,
+)
+_MARK_REVIEWED = (
+    update(tickets)
+    .where(tickets.c.conversation == _OWN.with_only_columns(_own.c.conversation).scalar_subquery())
+    .where(tickets.c.seq <= _OWN.with_only_columns(_own.c.seq).scalar_subquery())
+    .where(tickets.c.reviewed_for != _MARK)
+    .values(reviewed_for=_MARK)
+)
 _KINDS: dict[str | None, Kind] = {
     Cause.HELD_ANSWER: "draft",
     Cause.HELD_QUESTION: "draft",
@@ -41,6 +63,12 @@ class Opening:
             return "approval"
         return _KINDS.get(self.cause, "escalation")
 
+    @property
+    def reviewed_for(self) -> ReviewedFor:
+        if self.cause in UNKNOWN_CAUSES:
+            return "unknown"
+        return "alarm" if self.cause == Cause.ALARM else "other"
+
 
 def open_all(connection: Connection, openings: Sequence[Opening]) -> None:
     rows = [
@@ -58,6 +86,9 @@ def open_all(connection: Connection, openings: Sequence[Opening]) -> None:
     ]
     if rows:
         connection.execute(_INSERT, rows)
+        connection.execute(
+            _MARK_REVIEWED, [{"ticket": it.outcome.id, "mark": it.reviewed_for} for it in openings]
+        )
 
 
 def get(connection: Connection, review_id: str) -> Review:

@@ -56,12 +56,14 @@ tickets = Table(
     Column("attempt", Text),
     Column("decided_at", Double),
     Column("attached_to", Text),
+    Column("reviewed_for", Text, nullable=False, server_default="nothing"),
     UniqueConstraint("id", name="tickets_id"),
     UniqueConstraint("source", "external_id", name="tickets_external_id"),
     Index("tickets_status", "status", "seq"),
     Index("tickets_conversation", "conversation", "seq"),
     Index("tickets_sender", "sender"),
     Index("tickets_decided", "decided_at"),
+    Index("tickets_counted", "reviewed_for", "status", "received_at"),
 )
 
 search = Table(
@@ -134,6 +136,9 @@ reviews = Table(
     Index("reviews_open", "decision", "urgent", "seq"),
     Index("reviews_ticket", "ticket_id"),
     Index("reviews_cause", "cause", "opened_at"),
+    Index("reviews_counted", "opened_at", "cause", "procedures", "kind"),
+    Index("reviews_waiting", "decision", "urgent"),  # PostgreSQL packs equal keys, so it is quick to count
+    Index("reviews_age", "decision", "opened_at", "urgent"),
 )
 
 actions = Table(

@@ -9,10 +9,12 @@ from sqlalchemy import (
     Connection,
     Executable,
     Select,
+    Text,
     and_,
     bindparam,
     column,
     delete,
+    func,
     or_,
     select,
     table,
@@ -24,6 +26,7 @@ from shortrein.core.attempt import Attempt
 from shortrein.core.outcome import Outcome
 from shortrein.core.status import Status
 from shortrein.core.ticket import Ticket
+from shortrein.store.reviews import Opening
 from shortrein.store.schema import search, tickets
 
 MOST_WORDS = 2_000
@@ -36,11 +39,18 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]{1,40}")
 _NUMBER = re.compile(r"\d{4,40}")
 _SHORTEST_PREFIX = 3
 _UNDECIDED = tickets.c.status.in_([Status.QUEUED, Status.WORKING])
+_IN_QUEUE = {True: "§urgent", False: "§ordinary"}
+"""A word that a ticket has while its review is open. Nobody can write it, or search for it."""
 
 
-def add(connection: Connection, changes: Sequence[tuple[Ticket, Outcome, Attempt | None]]) -> None:
+def add(connection: Connection, changes: Sequence[tuple[Ticket, Opening, Attempt | None]]) -> None:
     """A ticket keeps the words that it had, so an earlier reply is still found."""
-    rows = [{"ticket_id": change[0].id, "new": _words(" ".join(_texts(*change)))} for change in changes]
+    rows = []
+    for ticket, opening, attempt in changes:
+        words = _words(" ".join(_texts(ticket, opening.outcome, attempt)))
+        if opening.outcome.status in (Status.NEEDS_APPROVAL, Status.NEEDS_HUMAN):
+            words += f" {_IN_QUEUE[opening.urgent]}"
+        rows.append({"ticket_id": ticket.id, "new": words})
     connection.execute(_upsert(connection.dialect.name), rows)
 
 
@@ -50,6 +60,12 @@ def matching(connection: Connection, query: str, most: int) -> list[int] | None:
     undecided = select(tickets.c.seq).where(tickets.c.seq.in_(waiting), *_written(query))
     found = list(connection.scalars(_indexed(connection, query).limit(most + 1)))
     return None if len(found) > most else [*found, *connection.scalars(undecided)]
+
+
+def matching_in_queue(connection: Connection, query: str, most: int, *, urgent: bool) -> list[int] | None:
+    """As `matching`, among the tickets that have an open review of this urgency."""
+    found = list(connection.scalars(_indexed(connection, query, _IN_QUEUE[urgent]).limit(most + 1)))
+    return None if len(found) > most else found
 
 
 def matches(query: str) -> ColumnElement[bool]:
@@ -69,16 +85,18 @@ def _written(query: str) -> list[ColumnElement[bool]]:
     return [or_(*(it.icontains(word, autoescape=True) for it in texts)) for word in query.split()[:8]]
 
 
-def _indexed(connection: Connection, query: str) -> Select[int]:
+def _indexed(connection: Connection, query: str, *marks: str) -> Select[int]:
     words = _asked(query)
     if not words:
         return select(search.c.seq).where(search.c.seq.is_(None))
+    words += [(mark, False) for mark in marks]
     if connection.dialect.name == "sqlite":
         wanted = " ".join(f'"{word}"{"*" * is_prefix}' for word, is_prefix in words)
         index = table("search_index", column("rowid"), column("search_index"))
         return select(index.c.rowid).where(index.c.search_index.match(wanted))
     wanted = " & ".join(f"'{word}'{':*' * is_prefix}" for word, is_prefix in words)
-    holds = text("array_to_tsvector(string_to_array(words, ' ')) @@ CAST(:wanted AS tsquery)")
+    # The subquery hides the words from the planner, which would read the table for a common one.
+    holds = text("array_to_tsvector(string_to_array(words, ' ')) @@ (SELECT CAST(:wanted AS tsquery))")
     return select(search.c.seq).where(holds.bindparams(wanted=wanted))
 
 
@@ -112,6 +130,9 @@ def _words(written: str) -> str:
 def _upsert(dialect: str) -> Executable:
     seq = select(tickets.c.seq).where(tickets.c.id == bindparam("ticket_id")).scalar_subquery()
     insert = (sqlite.insert if dialect == "sqlite" else postgresql.insert)(search)
+    kept: ColumnElement[str] = search.c.words
+    for mark in _IN_QUEUE.values():
+        kept = func.replace(kept, f" {mark}", "", type_=Text)
     return insert.values(seq=seq, words=bindparam("new")).on_conflict_do_update(
-        index_elements=["seq"], set_={"words": search.c.words + " " + insert.excluded.words}
+        index_elements=["seq"], set_={"words": kept + " " + insert.excluded.words}
     )

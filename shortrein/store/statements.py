@@ -1,10 +1,11 @@
 """What SQL spells differently for each database, and time by the database's clock."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
-from sqlalchemy import JSON, ColumnElement, Connection, Double, Insert, Table, column
+from sqlalchemy import JSON, ColumnElement, Connection, Double, Insert, Table, column, literal
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.expression import FunctionElement
@@ -20,6 +21,11 @@ def elements_of(array: ColumnElement[Any]) -> ColumnElement[Any]:
     return _elements(array).table_valued(column("value", JSON)).c.value
 
 
+def among(number: ColumnElement[int], numbers: Sequence[int]) -> ColumnElement[bool]:
+    """`in_` for thousands, which would be slow as a parameter each."""
+    return number.bool_op("IN")(_numbers(literal(numbers, JSON)))
+
+
 class parsed(FunctionElement[Any]):
     """Text that holds JSON, as a value for a JSON column."""
 
@@ -29,6 +35,10 @@ class parsed(FunctionElement[Any]):
 
 class _elements(FunctionElement[Any]):
     name = "elements"
+    inherit_cache = True
+
+
+class _numbers(FunctionElement[Any]):
     inherit_cache = True
 
 
@@ -48,6 +58,11 @@ def spell(function: type[FunctionElement[Any]], **templates: str) -> None:
 
 
 spell(_elements, sqlite="json_each({})", postgresql="json_array_elements({})")
+spell(
+    _numbers,
+    sqlite="(SELECT value FROM json_each({}))",
+    postgresql="(SELECT CAST(value AS BIGINT) FROM json_array_elements_text({}))",
+)
 spell(parsed, sqlite="{}", postgresql="CAST({} AS JSON)")
 
 

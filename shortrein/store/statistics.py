@@ -1,23 +1,24 @@
 """The counts behind the dashboard and the metrics. Days are UTC."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date
 from decimal import Decimal
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 from pydantic import computed_field
 from sqlalchemy import (
+    JSON,
     BigInteger,
     ColumnElement,
     Connection,
     Label,
     Select,
-    case,
+    bindparam,
     cast,
-    exists,
     func,
     select,
+    true,
 )
 
 from shortrein.core.attempt import UNKNOWN
@@ -27,7 +28,7 @@ from shortrein.core.review import SYSTEM
 from shortrein.core.status import Cause, Status
 from shortrein.core.values import Frozen, Money
 from shortrein.store import queue
-from shortrein.store.reviews import OPEN
+from shortrein.store.reviews import OPEN, UNKNOWN_CAUSES, ReviewedFor
 from shortrein.store.schema import (
     actions,
     corrections,
@@ -39,25 +40,23 @@ from shortrein.store.schema import (
     tickets,
 )
 from shortrein.store.spot_checks import WAITING
-from shortrein.store.statements import moment, now
+from shortrein.store.statements import elements_of, moment, now
 from shortrein.store.tickets import outcome_of
 
 HOUR, DAY, WEEK = 3600, 86_400, 7 * 86_400
-UNKNOWN_CAUSES = (Cause.UNKNOWN, Cause.UNSURE)
 AGES = {"under 1 hour": HOUR, "1 to 4 hours": 4 * HOUR, "4 to 24 hours": DAY, "1 to 3 days": 3 * DAY}
 OLDEST = "over 3 days"
 
-_REAL = tickets.c.cause.is_distinct_from(Cause.ALARM)
+_ANY = true()
 _DRAFT = reviews.c.cause.in_([Cause.HELD_ANSWER, Cause.HELD_QUESTION])
 _BY_THE_DESK = reviews.c.procedures.is_not(None)
 """The review of what the desk decided by itself, and not of what a person then made of it."""
 
 
 class Volume(NamedTuple):
-    day: date
+    start: float
     status: str
-    untouched: bool
-    """No person had a hand in it, nor in a later message of its conversation."""
+    reviewed_for: ReviewedFor
     tickets: int
 
 
@@ -81,36 +80,35 @@ class Watch(Frozen):
         return risen and self.this_week.lower_bound() > self.last_week.upper_bound()
 
 
-def volume(connection: Connection, since: float) -> list[Volume]:
-    later = tickets.alias("later")
-    reviewed = exists().where(
-        later.c.conversation == tickets.c.conversation,
-        later.c.seq >= tickets.c.seq,
-        reviews.c.ticket_id == later.c.id,
-    )
-    untouched = case((tickets.c.status.in_([Status.ANSWERED, Status.RESOLVED]), ~reviewed), else_=False)
-    each = select(_day(tickets.c.received_at), tickets.c.status, untouched.label("untouched"))
-    groups = each.where(tickets.c.received_at >= since, _REAL).subquery().c
-    query = select(groups.day, groups.status, groups.untouched, func.count()).group_by(*groups)
-    return [Volume(_date(day), status, bool(alone), n) for day, status, alone, n in connection.execute(query)]
+_cell = elements_of(bindparam("cells", type_=JSON))
+_start = _cell[0].as_float()
+_VOLUME = select(
+    select(func.count())
+    .where(tickets.c.reviewed_for == _cell[2].as_string(), tickets.c.status == _cell[1].as_string())
+    .where(tickets.c.received_at >= _start, tickets.c.received_at < _start + bindparam("seconds"))
+    .correlate(_cell.table)
+    .scalar_subquery(),
+    _cell,
+)
 
 
-def unknown_by_day(connection: Connection, since: float) -> dict[date, int]:
-    day = _day(tickets.c.received_at)
-    query = select(day, func.count(reviews.c.ticket_id.distinct())).join_from(reviews, tickets)
-    recent = (
-        reviews.c.cause.in_(UNKNOWN_CAUSES),
-        reviews.c.opened_at >= since,
-        tickets.c.received_at >= since,
-    )
-    return {_date(day): count for day, count in connection.execute(query.where(*recent).group_by(day))}
+def volume(connection: Connection, starts: Sequence[float], seconds: float) -> list[Volume]:
+    """Tickets received in `seconds` from each start. Counting ranges of an index is quicker than grouping."""
+    cells = list(product(starts, Status, ("nothing", "unknown", "other")))
+    rows = connection.execute(_VOLUME, {"cells": cells, "seconds": float(seconds)})
+    return [Volume(start, status, why, count) for count, (start, status, why) in rows if count]
+
+
+def unknown_rate(volumes: Sequence[Volume]) -> Rate:
+    unknown = sum(it.tickets for it in volumes if it.reviewed_for == "unknown")
+    return Rate(count=unknown, total=sum(it.tickets for it in volumes))
 
 
 def unknown_watch(connection: Connection) -> Watch:
-    end = connection.execute(select(now())).scalar_one() + 1
+    start = connection.execute(select(now())).scalar_one() + 1 - WEEK
     return Watch(
-        this_week=_unknown_rate(connection, end - WEEK, end),
-        last_week=_unknown_rate(connection, end - 2 * WEEK, end - WEEK),
+        this_week=unknown_rate(volume(connection, [start], WEEK)),
+        last_week=unknown_rate(volume(connection, [start - WEEK], WEEK)),
     )
 
 
@@ -160,20 +158,19 @@ def _names(names: ColumnElement[str], procedure: str) -> ColumnElement[bool]:
     return ("," + names + ",").contains(f",{procedure},", autoescape=True)
 
 
-class Handled(Frozen):
+class Opened(NamedTuple):
     cause: str | None
-    """Null for an action that only needed its approval."""
-    about: str
-    """The procedures that it was read as."""
-    tickets: int
+    procedures: str | None
+    kind: str
+    reviews: int
 
 
-def handled_by_people(connection: Connection, since: float, limit: int) -> list[Handled]:
-    """What the desk gave to people, commonest first."""
-    groups = (reviews.c.cause, reviews.c.procedures)
-    counts = select(*groups, func.count()).where(_BY_THE_DESK, reviews.c.opened_at >= since).group_by(*groups)
-    rows = connection.execute(counts.order_by(func.count().desc(), *groups).limit(limit))
-    return [Handled(cause=cause, about=about, tickets=count) for cause, about, count in rows]
+def opened(connection: Connection, since: float) -> list[Opened]:
+    groups = reviews.c["cause", "procedures", "kind"]
+    counts = select(*groups, func.count()).where(
+        reviews.c.opened_at.between(since, select(now() + 1).scalar_subquery())
+    )
+    return [Opened._make(row) for row in connection.execute(counts.group_by(*groups))]
 
 
 def confusion(connection: Connection, since: float) -> dict[str, dict[str, int]]:
@@ -195,18 +192,30 @@ def waiting(connection: Connection) -> tuple[int, int]:
 
 def backlog(connection: Connection, hours: tuple[float, float]) -> Backlog:
     """`hours` says when an ordinary and an urgent review are overdue."""
-    allowed = case((reviews.c.urgent, hours[1] * HOUR), else_=hours[0] * HOUR)
-    late = reviews.c.opened_at < now() - allowed
-    counts = select(func.count(), func.count().filter(reviews.c.urgent), func.count().filter(late))
-    total, urgent, overdue = connection.execute(counts.where(OPEN)).one()
-    return Backlog(open=total, urgent=urgent, overdue=overdue)
+    total, urgent, *in_time = connection.execute(
+        select(
+            _open(),
+            _open(reviews.c.urgent == true()),
+            _open_within(hours[0] * HOUR, ~reviews.c.urgent),
+            _open_within(hours[1] * HOUR, reviews.c.urgent),
+        )
+    ).one()
+    return Backlog(open=total, urgent=urgent, overdue=total - sum(in_time))
 
 
 def backlog_ages(connection: Connection) -> dict[str, int]:
-    age = now() - reviews.c.opened_at
-    band = case(*((age < limit, name) for name, limit in AGES.items()), else_=OLDEST).label("band")
-    found = dict(connection.execute(select(band, func.count()).where(OPEN).group_by(band)).all())
-    return {name: found.get(name, 0) for name in [*AGES, OLDEST]}
+    within = connection.execute(select(*map(_open_within, AGES.values()), _open())).one()
+    return dict(zip([*AGES, OLDEST], [more - fewer for fewer, more in pairwise([0, *within])], strict=True))
+
+
+def _open(*conditions: ColumnElement[bool]) -> ColumnElement[int]:
+    return select(func.count()).where(OPEN, *conditions).scalar_subquery()
+
+
+def _open_within(seconds: float, only: ColumnElement[bool] = _ANY) -> ColumnElement[int]:
+    """The young are few, however long the queue is. The clock is read once, and not for each."""
+    young = reviews.c.opened_at > select(now() - seconds).scalar_subquery()
+    return select(func.count().filter(only)).where(OPEN, young).scalar_subquery()
 
 
 def refunds(connection: Connection, since: float) -> dict[date, list[Money]]:
@@ -229,13 +238,6 @@ def totals(amounts: Iterable[Money]) -> list[Money]:
     return [Money.of(amount, currency) for currency, amount in sums.items()]
 
 
-def causes(connection: Connection, since: float) -> dict[str, int]:
-    """Why tickets went to a person, commonest first."""
-    query = select(reviews.c.cause, func.count()).where(reviews.c.kind == "escalation")
-    rows = connection.execute(query.where(reviews.c.opened_at >= since).group_by(reviews.c.cause))
-    return dict(Counter({cause or "other": count for cause, count in rows}).most_common())
-
-
 def escalated_for(
     connection: Connection, wanted: tuple[str, ...], since: float, limit: int
 ) -> list[tuple[str, str]]:
@@ -245,15 +247,6 @@ def escalated_for(
         reviews.c.cause.in_(wanted), reviews.c.opened_at >= since, tickets.c.attempt.is_not(None)
     )
     return list(dict.fromkeys(connection.execute(query.order_by(reviews.c.opened_at.desc()).limit(limit))))
-
-
-def _unknown_rate(connection: Connection, start: float, end: float) -> Rate:
-    within = (tickets.c.received_at >= start, tickets.c.received_at < end)
-    total = connection.execute(select(func.count()).where(*within)).scalar_one()
-    unknown = select(func.count(reviews.c.ticket_id.distinct())).join_from(reviews, tickets)
-    unknown = unknown.where(reviews.c.cause.in_(UNKNOWN_CAUSES), reviews.c.opened_at >= start, *within)
-    count = connection.execute(unknown).scalar_one()
-    return Rate(count=count, total=max(count, total))
 
 
 def _day(seconds: ColumnElement[Any]) -> Label[int]:

@@ -12,7 +12,7 @@ from shortrein.core.values import Frozen, Text
 from shortrein.runtime import controls, maintenance
 from shortrein.runtime import outbox as delivering
 from shortrein.runtime.controls import SwitchChange, Switches
-from shortrein.runtime.dashboard import Dashboard
+from shortrein.runtime.dashboard import Dashboard, dashboard
 from shortrein.store import audit, originals, outbox
 from shortrein.store.audit import Checked
 from shortrein.store.erasure import Erased
@@ -35,7 +35,7 @@ class Erasure(Frozen):
 
 @router.get("/dashboard")
 async def get_dashboard(_: Reviewer, service: TheService, days: Days = 14) -> Dashboard:
-    return await service.dashboards.of(days)
+    return await service.database.read(dashboard, service.review, days)
 
 
 @router.get("/bundle")

@@ -2,9 +2,17 @@
 
 import json
 import shutil
+import time
+from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+
+from shortrein.desk.config import Config
+from shortrein.store import listing, statistics
+from shortrein.store.database import Database
+from shortrein.store.listing import ReviewSearch
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.zip"))
 
@@ -33,6 +41,19 @@ def test_its_tickets_are_whole_and_a_waiting_action_can_be_approved(cli, old):
 
     waiting = next(it for it in lines(old / "outcomes.jsonl") if it["status"] == "needs_approval")
     assert cli("review", "approve", waiting["id"], "--json").json[0]["status"] == "resolved"
+
+
+def test_its_tickets_are_counted_and_its_queue_is_searched(old):
+    statuses = Counter(it["status"] for it in lines(old / "outcomes.jsonl"))
+
+    with closing(Database.open(Config.find(old).database_url)) as database, database.reading() as connection:
+        counted = statistics.volume(connection, [0], 2 * time.time())
+        queue = listing.open_reviews(connection, ReviewSearch(), (24, 1)).items
+        found = listing.open_reviews(connection, ReviewSearch(q=queue[-1].excerpt[:20]), (24, 1)).items
+
+    assert sum(it.tickets for it in counted) == statuses.total()
+    assert sum(it.tickets for it in counted if it.reviewed_for == "nothing") <= statuses.total() - len(queue)
+    assert queue[-1] in found
 
 
 def test_its_backup_restores(cli, old, database_url, monkeypatch):

@@ -10,7 +10,7 @@ from shortrein.core.ticket import Origin
 from shortrein.desk.scaffold import scaffold
 from shortrein.runtime import controls
 from shortrein.runtime.controls import SwitchChange
-from shortrein.runtime.dashboard import Dashboards, dashboard
+from shortrein.runtime.dashboard import dashboard
 from shortrein.store import saved_replies
 from shortrein.store.keys import Caller
 from shortrein.store.saved_replies import SavedReply
@@ -105,15 +105,3 @@ def test_a_written_reply_is_saved_from_its_ticket_and_offered_on_the_next(desk, 
     assert f'data-insert="{escaped}"' in api.get(f"/console/tickets/{second}").text
     post("/replies", {"title": "Sorry", "remove": ""})
     assert read(desk, saved_replies.listed) == []
-
-
-def test_only_a_busy_desks_dashboard_is_kept_and_only_for_a_while(desk, monkeypatch):
-    def waiting_after_another():
-        desk.ask("My lawyer will be in touch.")
-        return anyio.run(desk.service.dashboards.of, 7).backlog.open
-
-    monkeypatch.setattr(Dashboards, "BUSY", 2)
-    monkeypatch.setattr(Dashboards, "SECONDS", -1)
-    assert [waiting_after_another(), waiting_after_another()] == [1, 2]
-    monkeypatch.setattr(Dashboards, "SECONDS", 3600)
-    assert [waiting_after_another(), waiting_after_another()] == [3, 3]

@@ -162,6 +162,7 @@ def test_upkeep_counts_overdue_reviews_and_frees_forgotten_claims(desk):
     kept = anyio.run(upkeep, desk.service)
 
     assert (kept.open_reviews, kept.overdue_reviews, kept.claims_released) == (2, 1, 1)
+    assert list(read(desk, statistics.backlog_ages).values()) == [1, 0, 0, 1, 0]
     assert review_of(desk, old.id).owner is None
 
 

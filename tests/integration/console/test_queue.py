@@ -3,7 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from shortrein.runtime.claims import take_next_review
-from shortrein.store import listing
+from shortrein.store import listing, search
 from shortrein.store.keys import Caller
 from shortrein.store.listing import ReviewSearch, TicketSearch
 from tests.support.cases import (
@@ -99,6 +99,18 @@ def test_search_finds_the_order_the_name_and_our_own_words(desk):
     assert found("#F1000102") == found("1000102") == found("Ada Example") == [jacket.id]
     assert found("WHOLES zoë") == found("売") == found("climbing wholesale") == [other.id]
     assert found("jacket wholesale") == found("'\"* OR &") == found("?") == []
+
+
+def test_the_index_knows_which_tickets_are_in_the_queue_and_how_urgently(desk):
+    _, closed, reopened = (desk.ask(f"{body} Zeppelin.").id for body in (SENSITIVE, SENSITIVE, RETURN))
+    desk.decide(closed, "close")
+    desk.decide(reopened, "reject")
+
+    def positions(q, urgent):
+        return read(desk, lambda connection: search.matching_in_queue(connection, q, 9, urgent=urgent))
+
+    assert (positions("zeppelin", True), positions("zeppelin", False)) == ([1], [3])
+    assert positions("§ordinary", False) == positions("ordin", False) == []
 
 
 def test_take_the_next_passes_over_what_is_beyond_the_limit_and_what_is_skipped(desk):
