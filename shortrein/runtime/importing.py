@@ -13,11 +13,12 @@ from shortrein.core.ticket import Submission
 from shortrein.files.grid import BadRow
 from shortrein.runtime.runner import Loop, running
 from shortrein.runtime.service import Service
+from shortrein.store import tickets
 
 CHUNK_TICKETS = 250
 CHUNK_BYTES = 16 * 1024 * 1024
 _WATCHED = 50
-"""Outcomes awaited together. They are read again after each commit, so few is cheap."""
+"""Outcomes that are awaited, and then reported, together."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ async def import_tickets(
 
 async def _decided(service: Service, accepted: list[Imported | BadRow]) -> list[Imported | BadRow]:
     ids = [one.outcome.id for one in accepted if isinstance(one, Imported)]
+    rings = service.progress.rings
+    while await service.database.read(tickets.any_in_motion, ids):
+        await service.progress.wait(rings, service.settings.poll_seconds)
+        rings = service.progress.rings
     outcomes = iter(await service.settled(ids, math.inf))
     return [replace(one, outcome=next(outcomes)) if isinstance(one, Imported) else one for one in accepted]
 

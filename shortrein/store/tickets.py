@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from shortrein.core.attempt import Attempt
 from shortrein.core.errors import NotFoundError
@@ -46,6 +46,13 @@ def cause_of(connection: Connection, ticket_id: str) -> str | None:
     """Why it went to a person, if it did."""
     cause: str | None = connection.scalar(select(tickets.c.cause).where(tickets.c.id == ticket_id))
     return cause
+
+
+_STATUSES = select(tickets.c.status).where(tickets.c.id.in_(bindparam("ids", expanding=True))).distinct()
+
+
+def any_in_motion(connection: Connection, ids: Sequence[str]) -> bool:
+    return any(Status(status).in_motion for status in connection.scalars(_STATUSES, {"ids": ids}).all())
 
 
 def outcomes(connection: Connection, ids: Sequence[str]) -> list[Outcome]:

@@ -16,7 +16,7 @@ _STEPS_BETWEEN_CHECKS = 10_000
 _LONG_SECONDS = 120
 _MYSQL_STATES = {1205: "57014", 1969: "57014", 1142: "42501", 1143: "42501", 1054: "42703", 1146: "42P01"}
 """MariaDB's error numbers, as the states that PostgreSQL has for them."""
-_POOL: dict[str, Any] = {"hide_parameters": True, "pool_size": 10, "max_overflow": 30}
+_POOL: dict[str, Any] = {"hide_parameters": True, "pool_size": 10, "max_overflow": 30, "pool_use_lifo": True}
 
 
 def engine_for(url: URL, seconds: float, *, read_only: bool) -> Engine:
