@@ -21,10 +21,15 @@ from shortrein.runtime.runner import Runner
 from shortrein.runtime.service import Service
 
 CUSTOMER, ADDRESS = "ada_example", "ada@example.com"
-MESSAGES = ("Hi, has my order #F1000101 shipped yet?", "Please cancel my order, I ordered it by mistake.")
+MESSAGES = (
+    "Hi, has my order #F1000101 shipped yet?",
+    "Please cancel my order, I ordered it by mistake.",
+    "The enamel mug arrived chipped. Could you send another?",
+    "How many orders have I placed with you?",
+)
 
 
-def main(*, rounds: int = 7) -> None:
+def main(*, rounds: int = 15) -> None:
     with TemporaryDirectory() as temporary:
         scaffold(folder := Path(temporary))
         service, costs = Service.open(Config.find(folder)), {}

@@ -64,8 +64,8 @@ class Backend(Source):
         """One order, by its id with or without a #."""
 
     @abstractmethod
-    def orders(self, scope: Scope, page: int, size: int) -> Result[Orders]:
-        """By id. The first page is 1."""
+    def orders(self, scope: Scope, page: int, size: int, *, likely: bool = False) -> Result[Orders]:
+        """By id. The first page is 1. With `likely`, it may keep to the `shortlist` for the scope's words."""
 
     @abstractmethod
     def payment_methods(self, scope: Scope) -> Result[Sequence[PaymentMethod]]:

@@ -20,6 +20,7 @@ Part = Result[dict[str, Any]]
 
 class GraphQuery(Frozen):
     orders: bool = False
+    likely: bool = Field(False, description="Of many orders, only the current ones and any that are named.")
     payment_methods: bool = False
     variants_of: tuple[str, ...] = Field((), max_length=200, description="Item ids.")
     tickets: bool = Field(False, description="The customer's earlier tickets.")
@@ -46,7 +47,7 @@ class GetAccountGraph(Tool[GraphQuery, AccountGraph]):
         in. Not for rules (search_policies), totals (query_warehouse) or one order (get_order).
     """
     contract = Contract(
-        version=3,
+        version=4,
         scope="customer",
         addressing="Starts from the customer; variants are reached from the shop's own item ids.",
         ordering="Tickets oldest first; every other list by id.",
@@ -79,15 +80,14 @@ class GetAccountGraph(Tool[GraphQuery, AccountGraph]):
         return False
 
     def next_page(self, args: GraphQuery, value: AccountGraph) -> GraphQuery | None:
-        return (
-            GraphQuery(orders=args.orders, tickets=args.tickets, page=args.page + 1) if value.more else None
-        )
+        paged = args.model_dump(include={"orders", "likely", "tickets"})
+        return GraphQuery(**paged, page=args.page + 1) if value.more else None
 
     def for_question(self, question: str) -> GraphQuery:
-        return GraphQuery(orders=True, payment_methods=True, tickets=True)
+        return GraphQuery(orders=True, likely=True, payment_methods=True, tickets=True)
 
     def _orders(self, args: GraphQuery, scope: Scope) -> Part:
-        found = self.shop.orders(scope, args.page, PAGE_SIZE)
+        found = self.shop.orders(scope, args.page, PAGE_SIZE, likely=args.likely)
         return Found(found.value._asdict()) if isinstance(found, Found) else found
 
     def _methods(self, args: GraphQuery, scope: Scope) -> Part:

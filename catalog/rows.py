@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any, TypeVar
 
@@ -98,6 +98,10 @@ def line_cost(line: Row) -> Decimal:
     return Decimal(line["price"] * quantity_of(line) - (line["discount"] or 0) + (line["tax"] or 0))
 
 
+def recent_since(terms: Terms) -> date:
+    return terms.today() - timedelta(terms.return_days + GRACE_DAYS)
+
+
 def _grouped(rows: list[Row], field: str) -> dict[str, list[Row]]:
     groups = defaultdict(list)
     for row in rows:
@@ -178,7 +182,7 @@ def _is_recent(order: Order, terms: Terms) -> bool:
     ]
     last = max(filter(None, days), default=None)
     is_open = any(item.claim in (Claim.REQUESTED, Claim.RECEIVED) for item in order.items)
-    return is_open or last is None or (terms.today() - last).days <= terms.return_days + GRACE_DAYS
+    return is_open or last is None or last >= recent_since(terms)
 
 
 def _options(text: str | None) -> dict[str, str]:

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import Field
-from rapidfuzz import fuzz, process, utils
 
 from catalog.backend import Backend, Listing
+from catalog.naming import likeliest
 from contracts.products import Variant
 from contracts.terms import Terms
 from shortrein import Contract, Documents, Evidence, Found, Frozen, Nothing, Passage, Result, Scope, Tool
@@ -31,25 +31,12 @@ def _products_like(shop: Backend, words: str) -> Result[list[Listing]]:
     if not isinstance(found := shop.products(words[:300]), Found):
         return found
     names = [listing.name for listing in found.value]
-    near = process.extract(
-        words[:300], names, scorer=_likeness, processor=utils.default_process, limit=MOST_PRODUCTS
-    )
-    return Found([found.value[place] for _, score, place in near if score])
+    return Found([found.value[place] for place in likeliest(words[:300], names, MOST_PRODUCTS)])
 
 
 def _variants(shop: Backend, item_ids: Sequence[str]) -> Result[Passages]:
     found = shop.variants(item_ids)
     return Found(Passages(variants=tuple(found.value))) if isinstance(found, Found) else found
-
-
-def _likeness(said: str, name: str, **_: object) -> float:
-    """How many of the name's words were said, more or less; a short name wins a tie."""
-    heard = sum(
-        process.extractOne(word, said.split(), scorer=fuzz.ratio, score_cutoff=75) is not None
-        for word in name.split()
-        if len(word) > 2
-    )
-    return heard and min(100, 10 * heard + fuzz.token_set_ratio(said, name) / 10)
 
 
 @dataclass(frozen=True)

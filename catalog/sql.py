@@ -14,6 +14,8 @@ from catalog.executor import ShopExecutor
 from catalog.rows import WHOLE_ORDER, Row, checked, ledger_in, method_of, orders_in, variants_in
 from catalog.shop import ShopSettings
 from catalog.shopify_export import shopify_tables
+from catalog.shortlist import FEW, Outline, shortlist
+from contracts.orders import LOCKED, Claim
 from contracts.payments import Ledger, Measure, PaymentMethod
 from contracts.products import Variant
 from contracts.terms import Terms
@@ -25,6 +27,12 @@ _ANYONE = Scope(None)
 _PAGE, _KEPT_SECONDS = 1000, 60
 _UNDONE = {"paid": "unpaid", "refunded": "unrefunded"}
 """Entries that failed or are pending, which no total includes."""
+_OUTLINED = {
+    "orders": ("order_id", "status", "placed_on", "delivered_on", "tracking_id"),
+    "order_items": ("order_id", "item_id"),
+    "shipments": ("order_id", "status", "delivered_on", "tracking_id"),
+    "returns": ("order_id", "status", "received_on"),
+}
 
 
 def connect(kit: Kit, settings: ShopSettings) -> "SqlBackend":
@@ -68,8 +76,14 @@ class SqlBackend(Backend):
     def ledger(self, rows: list[Row]) -> Ledger:
         return ledger_in(rows)
 
-    def orders(self, scope: Scope, page: int, size: int) -> Result[Orders]:
-        reached = self.warehouse.walk(scope, "orders", follow=WHOLE_ORDER, page=page, size=size)
+    def orders(self, scope: Scope, page: int, size: int, *, likely: bool = False) -> Result[Orders]:
+        walk = partial(self.warehouse.walk, scope, "orders", follow=WHOLE_ORDER)
+        reached = walk(size=min(size, FEW)) if likely else walk(page=page, size=size)
+        if likely and isinstance(reached, Found) and (reached.value.more or page > 1):
+            if not isinstance(outlines := self._outlines(scope), Found):
+                return outlines
+            chosen = shortlist(outlines.value, scope.words, self.terms)
+            reached = walk({"order_id": chosen}, page=page, size=size)
         if not isinstance(reached, Found):
             return reached
         return checked(lambda: Found(Orders(orders_in(reached.value.rows, self.terms), reached.value.more)))
@@ -136,8 +150,40 @@ class SqlBackend(Backend):
     def awaiting_parcels(self, due: Sequence[date]) -> Result[Sequence[str]]:
         return self.warehouse.owners("shipments", {"expected_on": due}, empty=["delivered_on"])
 
+    def _outlines(self, scope: Scope) -> Result[list[Outline]]:
+        rows = {}
+        for table, fields in _OUTLINED.items():
+            if not isinstance(found := self.warehouse.skim(scope, table, fields), Found):
+                return found
+            rows[table] = found.value
+        bought = {"item_id": {item_id for _, item_id in rows["order_items"]}}
+        if not isinstance(items := self.warehouse.skim(scope, "items", ["item_id", "name"], bought), Found):
+            return items
+        return Found(_outlined(rows, dict(items.value)))
+
     def _table(self, scope: Scope, table: str, build: Callable[[list[Row]], T]) -> Result[T]:
         reached = self.warehouse.walk(scope, table)
         if not isinstance(reached, Found):
             return reached
         return checked(lambda: Found(build(reached.value.rows[table])))
+
+
+def _outlined(rows: dict[str, list[tuple[Any, ...]]], names: dict[str, str]) -> list[Outline]:
+    """An order that was placed between two of the reads is left for the next ticket."""
+    orders = {
+        key: Outline(key, status in ("pending", LOCKED), [placed_on, delivered_on], [tracking_id], [])
+        for key, status, placed_on, delivered_on, tracking_id in rows["orders"]
+    }
+    for key, item_id in rows["order_items"]:
+        if order := orders.get(key):
+            order.items.append((names.get(item_id) or "", item_id))
+    for key, status, delivered_on, tracking_id in rows["shipments"]:
+        if order := orders.get(key):
+            order.is_open |= status == "in_transit" and not delivered_on
+            order.days.append(delivered_on)
+            order.codes.append(tracking_id)
+    for key, status, received_on in rows["returns"]:
+        if order := orders.get(key):
+            order.is_open |= status in (Claim.REQUESTED, Claim.RECEIVED)
+            order.days.append(received_on)
+    return list(orders.values())

@@ -50,6 +50,7 @@ class AccountTask(Frozen):
 
 class Account(Frozen):
     orders: tuple[Order, ...] = ()
+    """Of a customer with many, only those that the ticket can be about."""
     methods: tuple[PaymentMethod, ...] = ()
 
 

@@ -12,7 +12,7 @@ from shortrein import Failed, Found, Nothing, Result, Toolbox, worker
 @worker(tools=[GetAccountGraph])
 async def account_lookup(task: tasks.AccountTask, tools: Toolbox) -> Result[tasks.Account]:
     """The customer's orders, and their payment methods and balances."""
-    pages = await tools.pages(GetAccountGraph, GraphQuery(orders=True, payment_methods=True))
+    pages = await tools.pages(GetAccountGraph, GraphQuery(orders=True, likely=True, payment_methods=True))
     if not isinstance(pages, Found):
         return pages
     orders = tuple(order for page in pages.value for order in page.orders)

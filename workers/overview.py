@@ -6,12 +6,12 @@ from heapq import nlargest
 
 from catalog.get_account_graph import GetAccountGraph
 from catalog.get_order import GetOrder
+from catalog.shortlist import LATEST
 from contracts.orders import Claim, Lot, Order, cost_of
 from contracts.tasks import AccountTask, Entry, OrdersTask, Overview, Payments
 from shortrein import Found, Result, Toolbox, worker
 from workers.lookups import account_lookup, payment_lookup
 
-LATEST_ORDERS = 8
 _CLAIMS = {Claim.REQUESTED: "coming back", Claim.RECEIVED: "back, not yet refunded"}
 
 
@@ -20,7 +20,7 @@ async def customer_overview(task: AccountTask, tools: Toolbox) -> Result[Overvie
     """The customer's latest orders, with their parcels and payments."""
     if not isinstance(account := await account_lookup.work(task, tools), Found):
         return account
-    latest = nlargest(LATEST_ORDERS, account.value.orders, key=lambda it: it.placed_on or date.min)
+    latest = nlargest(LATEST, account.value.orders, key=lambda it: it.placed_on or date.min)
     paid = await payment_lookup.work(OrdersTask(order_ids=tuple(it.key for it in latest)), tools)
     if not isinstance(paid, Found):
         return paid

@@ -27,11 +27,13 @@ from catalog.shopify.orders import (
     keys_in,
     method_of,
     options_of,
+    outline_of,
     refund_by,
     scopes_in,
     variant_id,
 )
 from catalog.shopify.steps import by_hand
+from catalog.shortlist import FEW, shortlist
 from contracts.actions import SHOP_ACTION
 from contracts.payments import Measure, PaymentMethod
 from contracts.products import Variant
@@ -118,9 +120,14 @@ class ShopifyBackend(Backend):
         return Found(Snapshot.read(self._admin, account, found, self.terms).in_our_currency().sale)
 
     @_or_failed
-    def orders(self, scope: Scope, page: int, size: int) -> Result[Orders]:
+    def orders(self, scope: Scope, page: int, size: int, *, likely: bool = False) -> Result[Orders]:
         account = self._account(scope)
-        rest = account.every_order()[(page - 1) * size :]
+        orders = account.every_order()
+        if likely and len(orders) > FEW:
+            _, found = self._admin.pages(operations.OUTLINES, "customer", "orders", id=account.customer["id"])
+            chosen = shortlist([outline_of(it, account.zone) for it in found], scope.words, self.terms)
+            orders = [it for it in orders if it["name"] in chosen]
+        rest = orders[(page - 1) * size :]
         return Found(Orders([it.sale.order for it in self._read(account, rest[:size])], len(rest) > size))
 
     @_or_failed

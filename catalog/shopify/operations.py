@@ -33,6 +33,20 @@ query Account($id: ID!, $after: String) {
   }
 }"""
 
+OUTLINES = """
+query Outlines($id: ID!, $after: String) {
+  customer(id: $id) {
+    orders(first: 50, after: $after) {
+      nodes {
+        name processedAt cancelledAt displayFulfillmentStatus returnStatus
+        fulfillments { status displayStatus deliveredAt trackingInfo { number } }
+        lineItems(first: 10) { nodes { title variantTitle } }
+      }
+      pageInfo { hasNextPage endCursor }
+    }
+  }
+}"""
+
 METHODS = (
     """
 query Methods($id: ID!, $after: String) {

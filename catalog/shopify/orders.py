@@ -16,6 +16,7 @@ from catalog.rows import Row, ledger_in, orders_in
 from catalog.shopify import operations
 from catalog.shopify.admin import Admin, Json, ShopifyError, amount_in, short_id
 from catalog.shopify_export import is_final_sale
+from catalog.shortlist import Outline
 from contracts.orders import EXCHANGING, LOCKED, RETURNING, Claim
 from contracts.payments import PaymentMethod
 from contracts.terms import Terms
@@ -301,16 +302,14 @@ class Snapshot:
         return any(self.unsent(line) and line["requiresShipping"] for line in self.lines.values())
 
     def _parcel(self, parcel: Json) -> Row:
-        """Without word from a carrier, nobody knows whether it has arrived."""
-        tracking, shown = (parcel["trackingInfo"] or [{}])[0], parcel["displayStatus"]
-        has_arrived = parcel["deliveredAt"] or shown in ("DELIVERED", "PICKED_UP")
+        tracking = (parcel["trackingInfo"] or [{}])[0]
         return {
             "shipment_id": short_id(parcel),
             "order_id": self.name,
             "carrier": tracking.get("company"),
             "tracking_id": tracking.get("number"),
             "tracking_url": tracking.get("url"),
-            "status": "delivered" if has_arrived else None if shown in _UNTRACKED else "in_transit",
+            "status": _progress_of(parcel),
             "shipped_on": self._day(parcel["createdAt"]),
             "expected_on": self._day(parcel["estimatedDeliveryAt"]),
             "delivered_on": self._day(parcel["deliveredAt"]),
@@ -482,3 +481,25 @@ def _is_cut_off(value: Any) -> bool:
     if isinstance(value, dict):
         return value.get("hasNextPage") or any(map(_is_cut_off, value.values()))
     return isinstance(value, list) and any(map(_is_cut_off, value))
+
+
+def outline_of(order: Json, zone: ZoneInfo) -> Outline:
+    parcels = [it for it in order["fulfillments"] if it["status"] == "SUCCESS"]
+    is_unsent = order["displayFulfillmentStatus"] != "FULFILLED" and not order["cancelledAt"]
+    times = filter(None, [order["processedAt"], *(it["deliveredAt"] for it in parcels)])
+    return Outline(
+        order["name"],
+        is_open=is_unsent
+        or "in_transit" in map(_progress_of, parcels)
+        or order["returnStatus"] != "NO_RETURN",
+        days=[datetime.fromisoformat(it).astimezone(zone).date() for it in times],
+        codes=[it["number"] for parcel in parcels for it in parcel["trackingInfo"]],
+        items=[(it["title"], it["variantTitle"] or "") for it in order["lineItems"]["nodes"]],
+    )
+
+
+def _progress_of(parcel: Json) -> str | None:
+    """Without word from a carrier, nobody knows whether it has arrived."""
+    if parcel["deliveredAt"] or parcel["displayStatus"] in ("DELIVERED", "PICKED_UP"):
+        return "delivered"
+    return None if parcel["displayStatus"] in _UNTRACKED else "in_transit"

@@ -45,7 +45,9 @@ class RunContext(Generic[Brief]):
         self.ticket = ticket
         self.journal = journal
         self.attempt = Attempt()
-        self.broker = Broker(self.desk.tools, loaded.selector, loaded.budget, self.attempt, journal)
+        said = [text for turn in ticket.history for text in (turn.subject, turn.text)]
+        words = "\n".join([*said, ticket.subject, ticket.body])
+        self.broker = Broker(self.desk.tools, loaded.selector, loaded.budget, self.attempt, journal, words)
         self.models: ModelClient | None = None
         if loaded.models and limiter:
             session = ModelSession(loaded.models, limiter, journal, ticket.id)

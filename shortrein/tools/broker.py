@@ -104,6 +104,7 @@ class Broker:
         budget: Budget,
         attempt: Attempt,
         journal: Journal,
+        words: str = "",
     ) -> None:
         self.tools = tools
         self.selector = selector
@@ -113,6 +114,7 @@ class Broker:
         self._allowance = Allowance(budget)
         self._attempt = attempt
         self._journal = journal
+        self._words = words
         self._known: dict[str, Result[Any]] = {}
         self._asking: defaultdict[str, anyio.Lock] = defaultdict(lambda: anyio.Lock(fast_acquire=True))
         self._cited: set[Evidence] = set()
@@ -153,7 +155,7 @@ class Broker:
             return result
 
     async def _answer(self, tool: Tool[A, R], args: A) -> Result[R]:
-        scope = Scope(self._attempt.customer)
+        scope = Scope(self._attempt.customer, self._words)
         if tool.contract.scope == "customer" and scope.customer is None:
             return Failed("forbidden", "The sender is not a known customer.")
         if not tool.contract.remote:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from inspect import Parameter, signature
 from typing import Any, ClassVar, Generic, Literal, TypeVar, get_args, get_origin, get_type_hints
 
@@ -63,6 +63,8 @@ class Scope:
     """Whose data may be read. The engine sets it from the sender, and no ticket can choose it."""
 
     customer: str | None
+    words: str = field(default="", compare=False, repr=False)
+    """The conversation so far. A customer may have too many records to list, and this tells which matter."""
 
 
 class Tool(ABC, Generic[A, R]):

@@ -225,6 +225,7 @@ class Order:
             "taxesIncluded": False,
             "displayFinancialStatus": financial,
             "displayFulfillmentStatus": progress if self.fulfillments else "UNFULFILLED",
+            "returnStatus": "IN_PROGRESS" if self.returns else "NO_RETURN",
             "metafield": self.metafield and {"value": self.metafield, "compareDigest": self.digest},
             "shippingAddress": self.address,
             "shippingLines": connection([{"discountedPriceSet": bag(self.shipping), "taxLines": []}]),

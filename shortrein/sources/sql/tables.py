@@ -34,11 +34,13 @@ from sqlalchemy import (
 from shortrein.core.values import storable
 from shortrein.sources.cells import READERS, TRUTH, Row, as_date, as_number, as_text, as_truth
 from shortrein.sources.sql.columns import Storage, query_columns, table_columns, verbatim
-from shortrein.sources.sql.fetching import all_rows
 from shortrein.sources.sql.schema import ColumnMap, MappingError, Schema, TableMap, unknown_name
 from shortrein.tools.tool import Scope
 
 # A mapped field: how it is selected, compared, read and written.
+
+
+_PLAIN = {str, type(None)}
 
 
 class BadCellError(Exception):
@@ -83,6 +85,12 @@ class Field:
             return value.scaleb(-self.declared.decimals) if self.declared.decimals else value
         except (ValueError, TypeError, ArithmeticError):
             raise BadCellError(f"{self.setting} holds a value that is not a {self.declared.type}.") from None
+
+    def read_all(self, cells: Sequence[object]) -> Sequence[Any]:
+        """Most columns are plain text, which needs no reading."""
+        if self.declared.type == "text" and _PLAIN.issuperset(map(type, cells)):
+            return cells
+        return list(map(self.read, cells))
 
     def bound(self, value: object) -> object:
         """None, which matches no row, for a value that the column could not hold."""
@@ -178,15 +186,11 @@ class Table:
         return [*(each for each in columns if each is not None), *self.identity]
 
     def rows(self, fetched: Iterable[Sequence[object]]) -> list[Row]:
-        """Most cells are empty or plain text, which need no reading."""
-        fields = [(name, field.read, field.declared.type == "text") for name, field in self.fields.items()]
-        return [
-            {
-                name: cell if cell is None or (is_text and type(cell) is str) else read(cell)
-                for (name, read, is_text), cell in zip(fields, row, strict=True)
-            }
-            for row in fetched
-        ]
+        return [dict(zip(self.fields, cells, strict=True)) for cells in self.cells(fetched, self.fields)]
+
+    def cells(self, fetched: Iterable[Sequence[object]], names: Iterable[str]) -> list[tuple[Any, ...]]:
+        columns = zip(names, zip(*fetched, strict=True), strict=False)
+        return list(zip(*(self.fields[name].read_all(cells) for name, cells in columns), strict=True))
 
     def _open_table(self, connection: Connection, setting: str) -> dict[str, Storage]:
         namespace, _, wanted = (self.declared.table or self.name).rpartition(".")
@@ -277,7 +281,7 @@ class Tables:
             for name, declared in schema.mapping.items()
         }
         self.selection = cache(self._selection)
-        self._page = cache(self._paged)
+        self._page, self._narrow = cache(self._paged), cache(self._narrowed)
 
     def __getitem__(self, name: str) -> Table:
         return self._tables[name]
@@ -326,7 +330,16 @@ class Tables:
         parameters = {**self.parameters(name, scope, where), "limit": limit, "offset": offset}
         if not self[name].exists:
             return []
-        return self[name].rows(all_rows(connection, self._page(name, shape_of(where)), parameters))
+        return self[name].rows(connection.execute(self._page(name, shape_of(where)), parameters).all())
+
+    def skim(
+        self, connection: Connection, scope: Scope, name: str, fields: Sequence[str], where: Where, limit: int
+    ) -> list[tuple[Any, ...]]:
+        parameters = {**self.parameters(name, scope, where), "limit": limit}
+        if not self[name].exists:
+            return []
+        query = self._narrow(name, tuple(fields), shape_of(where))
+        return self[name].cells(connection.execute(query, parameters).all(), fields)
 
     def owners(self, connection: Connection, name: str, where: Where, empty: Sequence[str]) -> list[str]:
         fields = self[name].fields
@@ -359,6 +372,12 @@ class Tables:
 
     def _paged(self, name: str, shape: Shape) -> Select[Any]:
         return self.selection(name, shape).limit(bindparam("limit")).offset(bindparam("offset"))
+
+    def _narrowed(self, name: str, fields: tuple[str, ...], shape: Shape) -> Select[Any]:
+        columns = [self[name].fields[field].selected.label(f"field_{n}") for n, field in enumerate(fields)]
+        return (
+            self.selection(name, shape).with_only_columns(*columns).order_by(None).limit(bindparam("limit"))
+        )
 
     def _owning_link(self, name: str) -> str | None:
         """None if the table is public, or holds the customer's id itself."""

@@ -76,6 +76,7 @@ def walk(
 T = TypeVar("T")
 R = TypeVar("R", bound=Record)
 _NONE: Mapping[str, Any] = MappingProxyType({})
+_SKIMMED_PER_ROW = 20
 
 
 class Warehouse(Source):
@@ -159,6 +160,23 @@ class Warehouse(Source):
             or _undeclared("relation", follow, schema.relations)
             or _undeclared("field", where, schema.mapping[start].columns)
             or self._read(lambda connection: walk(connection, schema, self._tables, scope, asked))
+        )
+
+    def skim(
+        self, scope: Scope, table: str, fields: Sequence[str], where: Where = _NONE
+    ) -> Result[list[tuple[Any, ...]]]:
+        """A few fields of each row, in no order, for choosing among more rows than a walk could read."""
+        schema, most = self._schema, self._schema.max_rows * _SKIMMED_PER_ROW
+
+        def skim(connection: Connection) -> Result[list[tuple[Any, ...]]]:
+            rows = self._tables.skim(connection, scope, table, fields, where, most + 1)
+            too_many = Failed("cut_off", f"{table} has over {most} rows to choose among (max_rows).")
+            return too_many if len(rows) > most else Found(rows)
+
+        return (
+            _undeclared("table", [table], schema.mapping)
+            or _undeclared("field", [*fields, *where], schema.mapping[table].columns)
+            or self._read(skim)
         )
 
     def records(self, scope: Scope, table: str, kind: type[R]) -> Result[list[R]]:
