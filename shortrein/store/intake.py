@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from functools import cache
 
-from sqlalchemy import Connection, Executable, Insert, bindparam, exists, select
+from sqlalchemy import JSON, Connection, Executable, Insert, bindparam, exists, select
 
 from shortrein.core.errors import ConflictError, InputError, ShortreinError
 from shortrein.core.outcome import Outcome
@@ -13,7 +13,7 @@ from shortrein.core.status import Status
 from shortrein.core.ticket import OUTREACH, Origin, Submission
 from shortrein.core.values import digest_bytes, new_id
 from shortrein.store.schema import tickets
-from shortrein.store.statements import insert_new, now
+from shortrein.store.statements import elements_of, insert_new, now
 from shortrein.store.tickets import AnyRow, outcome_of
 from shortrein.telemetry.spans import begin_trace
 
@@ -108,10 +108,14 @@ def _earlier(connection: Connection, row: dict[str, object]) -> Accepted | Confl
 # An erased ticket that is sent again counts as a repeat, and stays erased.
 
 
-_ERASED = select(tickets).where(
-    tickets.c.source.in_(bindparam("sources", expanding=True)),
-    tickets.c.external_id.in_(bindparam("stand_ins", expanding=True)),
-)
+_key = elements_of(bindparam("keys", type_=JSON))
+# Each is looked up alone. Given a list, PostgreSQL may read all the tickets of a source that is new to it.
+_ERASED = select(
+    select(tickets.c.seq)
+    .where(tickets.c.source == _key[0].as_string(), tickets.c.external_id == _key[1].as_string())
+    .correlate(_key.table)
+    .scalar_subquery()
+).select_from(_key.table)
 
 
 def stand_in(source: str, external_id: str | None) -> str | None:
@@ -123,9 +127,9 @@ def stand_in(source: str, external_id: str | None) -> str | None:
 
 def _erased_among(connection: Connection, batch: Sequence[tuple[Submission, Origin]]) -> list[AnyRow | None]:
     keys = [(origin.source, stand_in(origin.source, submission.external_id)) for submission, origin in batch]
-    stand_ins = [name for _, name in keys if name]
-    wanted = {"sources": list({source for source, _ in keys}), "stand_ins": stand_ins}
-    rows = connection.execute(_ERASED, wanted).all() if stand_ins else []
+    wanted = [key for key in keys if key[1]]
+    places = [seq for seq in connection.scalars(_ERASED, {"keys": wanted}) if seq] if wanted else []
+    rows = connection.execute(select(tickets).where(tickets.c.seq.in_(places))).all() if places else []
     found = {(row.source, row.external_id): row for row in rows}
     return [found.get(key) for key in keys]
 

@@ -3,10 +3,11 @@
 import pytest
 from sqlalchemy import make_url, text
 
-from shortrein.store import outbox, queue
+from shortrein.core.ticket import Origin
+from shortrein.store import intake, outbox, queue
 from shortrein.store.database import Database
 from shortrein.store.messages import Payload
-from tests.support.store import Store
+from tests.support.store import Store, submission
 
 WAITING = 2000
 FILL_OUTBOX = """
@@ -37,4 +38,18 @@ def test_the_next_ticket_and_the_next_message_are_found_without_reading_the_back
         assert outbox.due(connection, ["mail", "other"]) == ["mail"]
         assert outbox.claim(connection, "mail", 1, 60)[0].key == first
         assert 0 < connection.scalar(text(ROWS_READ)) < WAITING / 20
+    store.database.close()
+
+
+def test_a_ticket_is_accepted_without_reading_the_others_of_a_new_source(postgres_url):
+    store = Store(Database.open(make_url(postgres_url)))
+    store.add(WAITING)
+    batch = [(submission(external_id=str(number)), Origin(source="new")) for number in range(500)]
+    store(lambda connection: connection.execute(text("ANALYZE")))
+    store(intake.accept_many, batch[2:])
+    store.database.close()
+
+    with store.database.writing() as connection:
+        intake.accept_many(connection, batch[:2])
+        assert connection.scalar(text(ROWS_READ)) < 10
     store.database.close()
