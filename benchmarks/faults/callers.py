@@ -10,8 +10,11 @@ from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 from typing import Any, Self
 
-_SENDER = "ann@example.com"
 _CALLERS, _REVIEWERS = 12, 8
+
+
+def _sender(first_id: str) -> str:
+    return f"{first_id.lower()}@example.com"
 
 
 class Callers:
@@ -55,13 +58,20 @@ class Callers:
         before = None
         for position, body in enumerate(messages):
             external_id = first_id + "+" * position
-            ticket = {"external_id": external_id, "from": _SENDER, "body": body, "in_reply_to": before}
+            ticket = {
+                "external_id": external_id,
+                "from": _sender(first_id),
+                "body": body,
+                "in_reply_to": before,
+            }
             before = self._call("POST", "tickets", ticket)["id"]
             self.accepted[external_id] = before
             time.sleep(random.uniform(0, 0.5) * (position + 1 < len(messages)))  # to race with the approval
 
     def _submit_batch(self, bodies: dict[str, str]) -> None:
-        tickets = [{"external_id": name, "from": _SENDER, "body": body} for name, body in bodies.items()]
+        tickets = [
+            {"external_id": name, "from": _sender(name), "body": body} for name, body in bodies.items()
+        ]
         items = self._call("POST", "tickets/batch", {"tickets": tickets})["items"]
         self.accepted |= {name: item["outcome"]["id"] for name, item in zip(bodies, items, strict=True)}
 
@@ -74,16 +84,18 @@ class Callers:
 
     def _approve(self, review: dict[str, Any]) -> None:
         self.approved.add(review["ticket_id"])
-        self._call("POST", f"reviews/{review['id']}/decision", {"decision": "approve"}, may_conflict=True)
+        self._call("POST", f"reviews/{review['id']}/decision", {"decision": "approve"}, may_fail=True)
 
-    def _call(self, method: str, path: str, body: Any = None, *, may_conflict: bool = False) -> Any:
+    def _call(self, method: str, path: str, body: Any = None, *, may_fail: bool = False) -> Any:
         while not self._closing.is_set():
             connection = HTTPConnection("127.0.0.1", random.choice(self._ports), timeout=20)
             with suppress(OSError, HTTPException), closing(connection):
                 connection.request(method, f"/v1/{path}", body and json.dumps(body).encode(), self._headers)
                 answer = connection.getresponse()
-                if answer.status < 300 or (may_conflict and answer.status == 409):
+                if answer.status < 300:
                     return json.load(answer)
+                if answer.status != 503 and may_fail:
+                    return None
                 if answer.status != 503:
                     raise RuntimeError(f"{method} {path} got {answer.status}: {answer.read()!r}")
             time.sleep(0.1)
