@@ -44,6 +44,8 @@ for position, (name, (target, summary)) in enumerate(COMMANDS.items()):
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit status: 0 done, 1 a check failed or rows were refused, 2 bad usage or unreadable input."""
     memory.tune()
+    if next(iter(sys.argv[1:] if arguments is None else arguments), None) in ("run", "serve"):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on other runners' cores
     log_to_stderr()
     try:
         return int(app(arguments, exit_on_error=False, result_action="return_value") or 0)

@@ -5,6 +5,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import ExitStack
+from functools import partial
 from json import dumps
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,7 +25,7 @@ from shortrein.desk.config import Config
 from shortrein.files.grid import BadRow
 from shortrein.files.rows import write_row
 from shortrein.runtime.importing import Imported, import_tickets
-from shortrein.runtime.processes import spread
+from shortrein.runtime.processes import head_start, spread
 from shortrein.runtime.service import Service
 
 # What `run` shows: each outcome, progress, and a summary.
@@ -35,6 +36,7 @@ HEADINGS = (
     *("reason", "reply", "actions", "sources", "id", "place"),
 )
 _NAMED_SHARERS = 5
+_BYTES_A_TICKET = 100
 
 
 class Report:
@@ -165,6 +167,8 @@ def run(
             raise InputError("Give --csv and --html a file each.")
         entries = exports.read(paths)
         throwaway = URL.create("sqlite", database=str(scratch / "trial.db")) if trial else None
+        likely_tickets = sum(path.stat().st_size for path in paths) // _BYTES_A_TICKET
+        extras = stack.enter_context(head_start(config, throwaway, likely_tickets))
         service = Service.open(config, throwaway)
         stack.callback(service.database.close)
         # Excel needs the byte-order mark to read UTF-8.
@@ -175,7 +179,7 @@ def run(
         )
         page = stack.enter_context(html.open("w", encoding="utf-8")) if html else None
         report = Report(json=json, table=table, has_page=bool(page))
-        anyio.run(import_tickets, service, entries, report.add, spread)
+        anyio.run(import_tickets, service, entries, report.add, partial(spread, ready=extras))
         if page:
             page.write(report_html(service, report.ids, trial=trial, refused=report.refused))
     report.finish()
