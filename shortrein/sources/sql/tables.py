@@ -34,6 +34,7 @@ from sqlalchemy import (
 from shortrein.core.values import storable
 from shortrein.sources.cells import READERS, TRUTH, Row, as_date, as_number, as_text, as_truth
 from shortrein.sources.sql.columns import Storage, query_columns, table_columns, verbatim
+from shortrein.sources.sql.fetching import all_rows
 from shortrein.sources.sql.schema import ColumnMap, MappingError, Schema, TableMap, unknown_name
 from shortrein.tools.tool import Scope
 
@@ -330,7 +331,7 @@ class Tables:
         parameters = {**self.parameters(name, scope, where), "limit": limit, "offset": offset}
         if not self[name].exists:
             return []
-        return self[name].rows(connection.execute(self._page(name, shape_of(where)), parameters).all())
+        return self[name].rows(all_rows(connection, self._page(name, shape_of(where)), parameters))
 
     def skim(
         self, connection: Connection, scope: Scope, name: str, fields: Sequence[str], where: Where, limit: int
@@ -339,7 +340,7 @@ class Tables:
         if not self[name].exists:
             return []
         query = self._narrow(name, tuple(fields), shape_of(where))
-        return self[name].cells(connection.execute(query, parameters).all(), fields)
+        return self[name].cells(all_rows(connection, query, parameters), fields)
 
     def owners(self, connection: Connection, name: str, where: Where, empty: Sequence[str]) -> list[str]:
         fields = self[name].fields
