@@ -60,6 +60,9 @@ def main(data: Path, *, before: str = "fdddec5", rounds: int = 3) -> None:
                     "wall clock, s": whole["wall"],
                     "wall clock in one process, s": alone["wall"],
                     "wall clock of one ticket, s": start["wall"],
+                    "wall clock a further ticket, ms": (whole["wall"] - start["wall"])
+                    / (len(lines) - 1)
+                    * 1000,
                     "CPU a ticket outside the networks, ms": each["cpu"] - each["networks"],
                     "CPU a ticket in the networks, ms": each["networks"],
                     "peak memory of a process, MiB": whole["peak"],

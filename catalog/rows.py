@@ -156,11 +156,9 @@ def _items(
 def _shares(line: Row, terms: Terms) -> Iterator[tuple[Decimal, Decimal]]:
     """Each unit's cost and discount, the last unit first. They add up to the line's, to the cent."""
     quantity, totals = quantity_of(line), (line_cost(line), Decimal(line["discount"] or 0))
-    for number in range(quantity, 0, -1):
-        cost, discount = (
-            terms.share(it, number, quantity) - terms.share(it, number - 1, quantity) for it in totals
-        )
-        yield cost, discount
+    costs, discounts = ([*(terms.share(it, n, quantity) for n in range(quantity, 0, -1)), 0] for it in totals)
+    for n in range(quantity):
+        yield costs[n] - costs[n + 1], discounts[n] - discounts[n + 1]
 
 
 def _parcel(row: Row) -> Parcel:

@@ -1,6 +1,6 @@
 """The first step: rules, then the classifier, then a model. Each gets only what the last left open."""
 
-import os
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, Any
 
@@ -16,6 +16,7 @@ from shortrein.llm.jobs import CLASSIFY, one_of, shape
 from shortrein.pipeline.context import RunContext, opens
 from shortrein.routing.router import TOO_LONG, first_match, is_too_long
 from shortrein.routing.sentences import looks_foreign
+from shortrein.store.database import Group
 
 # The classify job: a model labels the sentences that the classifier was unsure of.
 
@@ -79,19 +80,27 @@ def _classification(work: RunContext, parts: list[Part], confidence: float) -> C
     )
 
 
-_LANES = RunVar[anyio.CapacityLimiter]("classifying")
+_Routed = Classification | Escalate | Ignore
+_GROUP = RunVar[Group[RunContext, _Routed]]("classifying")
 
 
-def _lanes() -> anyio.CapacityLimiter:
-    """Classifying never waits, so more threads than spare cores would only fight over the interpreter."""
-    if (lanes := _LANES.get(None)) is None:
-        _LANES.set(lanes := anyio.CapacityLimiter(min(max((os.cpu_count() or 1) // 2, 1), 4)))
-    return lanes
+async def _routed_in_company(work: RunContext) -> _Routed:
+    """Tickets that wait are read in one go, and go on together.
+
+    The networks empty the processor's caches, so one at a time each ticket would take every later step cold.
+    """
+
+    async def route_all(works: Sequence[RunContext]) -> list[_Routed]:
+        return await anyio.to_thread.run_sync(lambda: [_routed(each) for each in works])
+
+    if (group := _GROUP.get(None)) is None:
+        _GROUP.set(group := Group(route_all))
+    return await group.add(work)
 
 
 async def classify(work: RunContext) -> Classification | Escalate | Ignore:
     ticket = work.ticket
-    found = await anyio.to_thread.run_sync(_routed, work, limiter=_lanes())
+    found = await _routed_in_company(work)
     if not isinstance(found, Classification):
         return found
 
@@ -127,7 +136,7 @@ def _as_chosen(work: RunContext, found: Classification, label: str) -> Classific
     return found.model_copy(update={**chosen, **finer})
 
 
-def _routed(work: RunContext) -> Classification | Escalate | Ignore:
+def _routed(work: RunContext) -> _Routed:
     """On a thread, since its cost follows the length of the text."""
     if work.ticket.rerouted_to is None and (settled := _before_reading(work)):
         return settled

@@ -1,9 +1,11 @@
 """How each kind of database is connected to, which of its errors pass, and how a stalled one is freed."""
 
+import atexit
 import sqlite3
 import time
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, text
 
@@ -30,6 +32,7 @@ _POSTGRESQL_DEFAULTS = {
     "tcp_user_timeout": "30000",
 }
 _PING_AFTER_SECONDS = 2
+_FILES: WeakSet[Engine] = WeakSet()
 
 
 def engines_for(url: URL) -> tuple[Engine, Engine]:
@@ -72,6 +75,7 @@ def _sqlite(url: URL) -> Engine:
     engine = create_engine(
         url, connect_args={"timeout": BUSY_SECONDS}, hide_parameters=True, max_overflow=40, pool_use_lifo=True
     )
+    _FILES.add(engine)
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: object) -> None:
@@ -82,6 +86,13 @@ def _sqlite(url: URL) -> Engine:
         connection.create_function("lower", 1, lambda value: value and value.lower(), deterministic=True)
 
     return engine
+
+
+@atexit.register
+def _close_files() -> None:
+    """The last connection to close folds the write-ahead log into the file."""
+    for engine in _FILES:
+        engine.dispose()
 
 
 def _postgresql(url: URL, isolation: str) -> Engine:

@@ -1,4 +1,4 @@
-"""Fetching untyped rows. SQLite answers so quickly that SQLAlchemy's work on a call would be most of it."""
+"""Fetching untyped rows. SQLite answers so quickly that SQLAlchemy would add half to a lookup's CPU."""
 
 import sqlite3
 from collections.abc import Mapping, Sequence

@@ -321,4 +321,7 @@ def _stamps(folder: Path) -> dict[Path, Stamp]:
 
 
 def _inode(file: Path | None) -> int | None:
-    return file.stat().st_ino if file and file.exists() else None
+    try:
+        return file.stat().st_ino if file else None
+    except OSError:
+        return None
