@@ -17,26 +17,32 @@ from tempfile import TemporaryDirectory
 
 import cyclopts
 
-# The command, with a stopwatch on the neural networks: the encoder, the reader and the reranker.
+# The command, perhaps with a stopwatch on the neural networks: the encoder, the reader and the reranker.
 _LAUNCHER = """
-import json, resource, sys, time, onnxruntime
+import json, os, resource, sys, time
 from shortrein.cli.app import main
 
-spent, run = [], onnxruntime.InferenceSession.run
-def timed(*arguments):
-    started = time.thread_time()
-    result = run(*arguments)
-    spent.append(time.thread_time() - started)
-    return result
-onnxruntime.InferenceSession.run = timed
+spent = []
+if os.getenv("STOPWATCH"):
+    import onnxruntime
+    run = onnxruntime.InferenceSession.run
+    def timed(*arguments):
+        started = time.thread_time()
+        result = run(*arguments)
+        spent.append(time.thread_time() - started)
+        return result
+    onnxruntime.InferenceSession.run = timed
 status = main(sys.argv[1:])
 peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
 print(json.dumps({"cpu": time.process_time(), "networks": sum(spent), "peak": peak / 1024}))
 sys.exit(status)
 """
+_ALONE = {"SHORTREIN_RUNNER__PROCESSES": "1", "STOPWATCH": "1"}
+_QUESTION = json.dumps({"from": "visitor@example.com", "body": "How long does standard delivery take?"})
+"""What answers it is loaded at the first such question, which is a cost of the start."""
 
 
-def main(data: Path, *, before: str = "fdddec5", rounds: int = 3) -> None:
+def main(data: Path, *, before: str = "fdddec5", rounds: int = 2) -> None:
     tickets = (data / "tickets.jsonl").resolve()
     lines, results = tickets.read_text().splitlines(), defaultdict(list)
     with TemporaryDirectory() as temporary:
@@ -45,26 +51,23 @@ def main(data: Path, *, before: str = "fdddec5", rounds: int = 3) -> None:
         trees["before"].mkdir()
         archive = subprocess.check_output(["git", "archive", before])
         subprocess.run(["tar", "-x", "-C", trees["before"]], input=archive, check=True)
-        (one := folder / "one.jsonl").write_text(lines[0])
+        (two := folder / "two.jsonl").write_text(f"{lines[0]}\n{_QUESTION}\n")
         sources = ["--shop", (data / "tables").resolve(), "--policies", (data / "policies").resolve()]
         for name, tree in trees.items():
             command(tree, {}, "init", folder / name, *sources)
         for number in range(rounds):
             for name in list(trees)[:: -1 if number % 2 else 1]:
                 run = ["run", "--trial", "--json", "--desk", folder / name]
-                start, whole = (command(trees[name], {}, *run, file) for file in (one, tickets))
-                one_process = {"SHORTREIN_RUNNER__PROCESSES": "1"}
-                alone = whole if name == "before" else command(trees[name], one_process, *run, tickets)
-                each = {key: (alone[key] - start[key]) / (len(lines) - 1) * 1000 for key in alone}
+                start, alone = (command(trees[name], _ALONE, *run, file) for file in (two, tickets))
+                whole = alone if name == "before" else command(trees[name], {}, *run, tickets)
+                each = {key: (alone[key] - start[key]) / (len(lines) - 2) * 1000 for key in alone}
                 figures = {
-                    "wall clock, s": whole["wall"],
-                    "wall clock in one process, s": alone["wall"],
-                    "wall clock of one ticket, s": start["wall"],
-                    "wall clock a further ticket, ms": (whole["wall"] - start["wall"])
-                    / (len(lines) - 1)
-                    * 1000,
-                    "CPU a ticket outside the networks, ms": each["cpu"] - each["networks"],
-                    "CPU a ticket in the networks, ms": each["networks"],
+                    "wall clock, start included, s": whole["wall"],
+                    "the same in one process, s": alone["wall"],
+                    "the start: a run of two tickets, s": start["wall"],
+                    "each further ticket, ms": (whole["wall"] - start["wall"]) / (len(lines) - 2) * 1000,
+                    "CPU a further ticket outside the networks, ms": each["cpu"] - each["networks"],
+                    "CPU a further ticket in the networks, ms": each["networks"],
                     "peak memory of a process, MiB": whole["peak"],
                 }
                 for measure, figure in figures.items():
