@@ -43,12 +43,14 @@ async def audit_live(service: Service) -> LiveAudit:
 
 def _audit(service: Service) -> LiveAudit:
     with service.database.reading() as connection:
-        history = history_in(connection, TICKETS)
+        history = [  # only the choices are kept: a thousand whole tickets would swell the server
+            past.run.attempt.choices if past.run.attempt and past.right is not False else []
+            for past in history_in(connection, TICKETS)
+        ]
     selections = [
         Selection(request=choice.question, right=choice.found_by, chosen=choice.chosen)
-        for past in history
-        if past.run.attempt and past.right is not False
-        for choice in past.run.attempt.choices
+        for choices in history
+        for choice in choices
     ]
     faults = lint(
         catalog_of(service.loaded.desk), service.loaded.config.section("lab", LabSettings).token_cap

@@ -320,17 +320,17 @@ class Past:
 def read_history(config: Config, latest: int = LATEST) -> list[Past]:
     """Oldest first, without erased tickets."""
     with closing(Database.open(config.database_url)) as database, database.reading() as connection:
-        if history := history_in(connection, latest):
+        if history := list(history_in(connection, latest)):
             return history
     raise InputError("This desk has decided no tickets yet. Run some with `shortrein run FILE`.")
 
 
-def history_in(connection: Connection, latest: int) -> list[Past]:
+def history_in(connection: Connection, latest: int) -> Iterator[Past]:
     rows = connection.execute(_DECIDED.limit(max(latest, 0))).all()[::-1]
     judged: dict[str, bool] = {}
     for start in range(0, len(rows), _PAGE):
         judged |= judgements(connection, [row.id for row in rows[start : start + _PAGE]])
-    return [_past(connection, row, judged.get(row.id)) for row in rows]
+    return (_past(connection, row, judged.get(row.id)) for row in rows)
 
 
 def _past(connection: Connection, row: AnyRow, right: bool | None) -> Past:

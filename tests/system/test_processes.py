@@ -80,17 +80,33 @@ def counted(api):
     return sum(map(float, re.findall(r"^shortrein_decisions_total\S* (\S+)", api.get("/metrics").text, re.M)))
 
 
+def run(env, tmp_path):
+    """The file is long enough for the extra runner to be forked at once."""
+    rows = (f"{'a' * 60}@example.com,Where is order A{n}?\n" for n in range(TICKETS))
+    (file := tmp_path / "tickets.csv").write_text("".join(["from,body\n", *rows]))
+    command = [SHORTREIN, "run", file, "--json", "--trial"]
+    return subprocess.run(command, env=env, capture_output=True, text=True)
+
+
 def test_run_shares_a_backlog_keeps_the_order_and_leaves_no_process(world, env, tmp_path):
-    readers, file = hold_the_first_runner(world), tmp_path / "tickets.csv"
-    file.write_text("from,body\n" + "".join(f"a@example.com,Where is order A{n}?\n" for n in range(TICKETS)))
+    with (tmp_path / "desk/refund_desk.py").open("a") as code:
+        code.write("import sys\nsys.stderr.write(str(sys.argv[1:2]))\n")
+    readers = hold_the_first_runner(world)
 
-    ran = subprocess.run(
-        [SHORTREIN, "run", file, "--json", "--trial"], env=env, capture_output=True, text=True
-    )
+    ran = run(env, tmp_path)
 
+    assert ran.stderr.count("['run']") == 2
     assert re.findall(r'"reply": ?"Order A(\d+)', ran.stdout) == [str(n) for n in range(TICKETS)]
     assert (ran.returncode, len(readers), "Traceback" in ran.stderr) == (0, 2, False)
     assert all(map(has_ended, readers))
+
+
+def test_run_says_only_once_that_the_desk_cannot_be_loaded(env, tmp_path):
+    (tmp_path / "desk/refund_desk.py").write_text("raise ValueError('a broken desk')")
+
+    ran = run(env, tmp_path)
+
+    assert (ran.returncode, ran.stderr.count("a broken desk")) == (2, 1)
 
 
 def test_serve_counts_and_announces_what_its_extra_runner_decides_and_is_not_outlived_by_it(

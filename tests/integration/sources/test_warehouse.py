@@ -160,6 +160,18 @@ def test_a_walk_is_bounded_in_depth_and_size(sqlite_shop):
     assert isinstance(warehouse(sqlite_shop, max_rows=7).walk(ADA, "sales", follow=["holds"]), Found)
 
 
+def test_skimming_gives_typed_fields_of_their_own_rows_alone(own_shop):
+    books = warehouse(own_shop)
+    whole = books.walk(ADA, "lines").value.rows["lines"]
+
+    skimmed = books.skim(ADA, "lines", ["sale", "price"]).value
+
+    assert sorted(skimmed) == sorted((row["sale"], row["price"]) for row in whole)
+    assert books.skim(Scope(None), "lines", ["sale"]).fault == "forbidden"
+    assert books.skim(ADA, "lines", ["cents"]).fault == "malformed"
+    assert books.skim(ADA, "lines", ["sale"], {"sku": []}) == Found([])
+
+
 def test_an_address_matches_in_any_case_and_in_no_other_spelling(own_shop):
     mapping = "mapping.clients = { owner = 'no', columns = { no = {}, email = 'E-mail' } }"
     clients = warehouse(own_shop, mapping)
