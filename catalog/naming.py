@@ -12,7 +12,7 @@ def likeliest(words: str, names: Sequence[str], limit: int) -> list[int]:
     said, plain = utils.default_process(words), [utils.default_process(name) for name in names]
     known = list({word for name in plain for word in name.split() if len(word) > 2})
     scores = process.cdist(known, list(set(said.split())), scorer=fuzz.ratio, score_cutoff=_ALIKE)
-    heard = {word for word, is_heard in zip(known, scores.any(axis=1), strict=True) if is_heard}
+    heard = {known[place] for place in scores.nonzero()[0]}
     ranks = {
         place: (count, fuzz.token_set_ratio(said, name))
         for place, name in enumerate(plain)

@@ -156,7 +156,8 @@ def _items(
 def _shares(line: Row, terms: Terms) -> Iterator[tuple[Decimal, Decimal]]:
     """Each unit's cost and discount, the last unit first. They add up to the line's, to the cent."""
     quantity, totals = quantity_of(line), (line_cost(line), Decimal(line["discount"] or 0))
-    costs, discounts = ([*(terms.share(it, n, quantity) for n in range(quantity, 0, -1)), 0] for it in totals)
+    numbers = range(quantity, 0, -1)
+    costs, discounts = ([*(terms.share(it, n, quantity) for n in numbers), Decimal(0)] for it in totals)
     for n in range(quantity):
         yield costs[n] - costs[n + 1], discounts[n] - discounts[n + 1]
 

@@ -47,7 +47,7 @@ def order_count(request: OrderCount, found: Findings, reply: Replies) -> Ending:
     if totals is None or account is None:
         return Escalate(Cause.NO_ANSWER, "The account's totals were not found.")
     overall, *split = (figure for figure in totals.figures if figure.measure == "orders")
-    orders = account.orders if max(overall.value, len(account.orders)) <= LONGEST_LIST else ()
+    orders = account.orders if max(int(overall.value), len(account.orders)) <= LONGEST_LIST else ()
     return reply(
         "account.orders",
         overall,
