@@ -37,7 +37,7 @@ peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, r
 print(json.dumps({"cpu": time.process_time(), "networks": sum(spent), "peak": peak / 1024}))
 sys.exit(status)
 """
-_ALONE = {"SHORTREIN_RUNNER__PROCESSES": "1", "STOPWATCH": "1"}
+_TIMED = {"before": {"STOPWATCH": "1"}, "now": {"STOPWATCH": "1", "SHORTREIN_RUNNER__PROCESSES": "1"}}
 _QUESTION = json.dumps({"from": "visitor@example.com", "body": "How long does standard delivery take?"})
 """What answers it is loaded at the first such question, which is a cost of the start."""
 
@@ -58,7 +58,7 @@ def main(data: Path, *, before: str = "fdddec5", rounds: int = 2) -> None:
         for number in range(rounds):
             for name in list(trees)[:: -1 if number % 2 else 1]:
                 run = ["run", "--trial", "--json", "--desk", folder / name]
-                start, alone = (command(trees[name], _ALONE, *run, file) for file in (two, tickets))
+                start, alone = (command(trees[name], _TIMED[name], *run, file) for file in (two, tickets))
                 whole = alone if name == "before" else command(trees[name], {}, *run, tickets)
                 each = {key: (alone[key] - start[key]) / (len(lines) - 2) * 1000 for key in alone}
                 figures = {
