@@ -1,6 +1,7 @@
 """Answering a question with a quotation: a shortlist by search, then a learned judgement of each quotation.
 
-The judgement is a logistic model. `benchmarks/sources/answers.py` fits it and writes answering.json.
+The judgement is a logistic model over the reranker's score and a few plainer signs.
+`benchmarks/sources/answers.py` fits it and writes answering.json.
 """
 
 import math
@@ -15,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import JsonValue, TypeAdapter
 
-from shortrein.core.values import Frozen, digest
+from shortrein.core.values import Frozen, digest, digest_bytes
 from shortrein.routing.encoder import DEFAULT_ENCODER, Encoder, Vector, load_encoder
 from shortrein.sources.documents.index import Index, Query
 from shortrein.sources.documents.passages import (
@@ -27,7 +28,7 @@ from shortrein.sources.documents.passages import (
     unlinked,
     words_of,
 )
-from shortrein.sources.documents.reranker import NAME, REVISION, Reranker, load_reranker
+from shortrein.sources.documents.reranker import CHANGES_FILE, NAME, REVISION, Reranker, load_reranker
 
 MAX_QUESTION_CHARS = 1000
 _PASSAGES = 8
@@ -39,8 +40,6 @@ _TITLE_WORDS = 3
 """A longer title names the business more than the subject, and makes all of its sections look alike."""
 _NEIGHBOURS = 4
 """The most paragraphs on either side that may be joined to one."""
-_OVERVIEW = "What is your policy on {}?"
-"""The question that a section's opening answers, though it seldom has those words."""
 _SAME_WORD = 0.82
 """How alike two spellings must be for one to be taken as a typing error."""
 
@@ -109,7 +108,8 @@ class Answerer:
 
     def describe(self) -> JsonValue:
         judge = digest(_judges()[self.kind].model_dump(mode="json"))
-        return {"reranker": f"{NAME}@{REVISION}" if self._models else None, "judge": judge}
+        reranker = f"{NAME}@{REVISION}+{digest_bytes(CHANGES_FILE.read_bytes())}" if self._models else None
+        return {"reranker": reranker, "judge": judge}
 
     def answer(self, question: str, on: date, also: Sequence[Passage]) -> Passage | None:
         passages, features = self.candidates(question, on, also)
@@ -123,14 +123,18 @@ class Answerer:
         """The passages that may answer, each with its quotation, and a row of features for each."""
         if len(question) > MAX_QUESTION_CHARS or not words_of(question):
             return [], np.empty(0, np.float32)
+        query, shortlist = self.shortlist(question, on, also)
+        passages = [one.excerpt.passage.model_copy(update={"quote": one.quote}) for one in shortlist]
+        return passages, self._features(query, shortlist) if shortlist else np.empty(0, np.float32)
+
+    def shortlist(self, question: str, on: date, also: Sequence[Passage]) -> tuple[Query, list[_Candidate]]:
+        """The question as the models read it, and the quotations nearest to it, the nearest first."""
         offered = [passage for passage in also if _may_be_sent(passage, on)]
         query = Query.of(self._respelt(question, offered), self._encoder)
         found = [self._excerpt(position) for position in self._index.ranked(query, _PASSAGES, on)]
         others = [_Excerpt(p, (p.section,) if p.section else (), True) for p in offered]
         others.sort(key=lambda excerpt: -self._nearness(query, excerpt.titled(excerpt.passage.text)))
-        shortlist = self._shortlist(query, [*found, *others[:_PASSAGES]])
-        passages = [one.excerpt.passage.model_copy(update={"quote": one.quote}) for one in shortlist]
-        return passages, self._features(query, shortlist) if shortlist else np.empty(0, np.float32)
+        return query, self._quotations(query, [*found, *others[:_PASSAGES]])
 
     def _respelt(self, question: str, offered: Sequence[Passage]) -> str:
         """A word that neither the reranker nor the documents know becomes their nearest, if one is near."""
@@ -181,7 +185,7 @@ class Answerer:
             text = f"{passage.section}\n{text}"
         return _Excerpt(passage.model_copy(update={"text": text}), entry.piece.headings, first == start)
 
-    def _shortlist(self, query: Query, excerpts: Sequence[_Excerpt]) -> list[_Candidate]:
+    def _quotations(self, query: Query, excerpts: Sequence[_Excerpt]) -> list[_Candidate]:
         ranked = []
         for excerpt in dict.fromkeys(excerpts):
             text = excerpt.passage.text
@@ -207,8 +211,8 @@ class Answerer:
         """What `_by_words` and `_by_meaning` find, and how far each score is behind the best candidate's."""
         rows = [self._by_words(query, one) for one in shortlist]
         if self._models:
-            found = [_by_meaning(*self._models, query, one) for one in shortlist]
-            rows = [(a + c, b + d) for (a, b), (c, d) in zip(rows, found, strict=True)]
+            for (found, _), one in zip(rows, shortlist, strict=True):
+                found += _by_meaning(*self._models, query, one)
         scores, signs = (np.array(columns) for columns in zip(*rows, strict=True))
         return np.hstack([scores, scores.max(axis=0) - scores, signs], dtype=np.float32)
 
@@ -231,24 +235,11 @@ def _load_models() -> tuple[Encoder, Reranker] | None:
     return (encoder, reranker) if encoder else None
 
 
-def _by_meaning(encoder: Encoder, reranker: Reranker, query: Query, one: _Candidate) -> _Features:
-    """The last signs are the reranker's states, which tell a near miss better than its score does."""
-    read, asked, told = cache(reranker.read), encoder.encode(query.asking), encoder.encode(query.text)
-    alone, with_story = read(query.asking, one.titled), read(query.text, one.titled)
-    whole, parts = encoder.encode(one.titled), np.array([encoder.encode(t) for t in one.titled_sentences])
-    section = one.excerpt.passage.section
-    heading, overview = (float(encoder.encode(t) @ asked) for t in (section, _OVERVIEW.format(section)))
-    scores = [
-        alone.relevance,
-        with_story.relevance,
-        max(alone.relevance, with_story.relevance),
-        max(read(query.asking, text).relevance for text in one.titled_sentences),
-        *(float(np.max(vectors @ wanted)) for vectors in (whole, parts) for wanted in (asked, told)),
-        heading,
-    ]
-    gist = [heading, overview, max(overview - 0.6, 0), max(overview - heading, 0) * heading]
-    states = (alone.states + with_story.states) / 2
-    return scores, [1 - float(asked @ told), *(sign * one.opens for sign in gist), *states.tolist()]
+def _by_meaning(encoder: Encoder, reranker: Reranker, query: Query, one: _Candidate) -> list[float]:
+    """The encoder knows more synonyms than the reranker, and the shortlist has already asked it."""
+    parts = np.array([encoder.encode(text) for text in one.titled_sentences])
+    likeness = (float(np.max(parts @ encoder.encode(text))) for text in (query.asking, query.text))
+    return [reranker.score(query.text, one.titled), *likeness]
 
 
 def _may_be_sent(passage: Passage, on: date) -> bool:

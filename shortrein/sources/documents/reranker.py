@@ -1,7 +1,10 @@
-"""The reranker: a small BERT that reads a question and a text together, on one CPU thread."""
+"""The reranker: a small BERT that reads a question and a quotation together, on one CPU thread.
+
+It is a published model, plus the changes in reranker.npz, which teach it whether the one answers the other.
+`benchmarks/sources/answers.py` makes those.
+"""
 
 import threading
-from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,28 +20,31 @@ if TYPE_CHECKING:
 
 NAME = "cross-encoder/ms-marco-MiniLM-L6-v2"
 REVISION = "233902d25c440f23af6f7d6e94d2946bac0bee0a"
-"""The weights in answering.json hold for this revision alone."""
-_LAYERS, _MAX_TOKENS = 6, 512
-_MIDDLE_LAYER = 3
-"""After this layer, the question's tokens show best whether the text has met them."""
+"""The changes hold for this revision alone."""
+CHANGES_FILE = Path(__file__).with_suffix(".npz")
+"""For each changed tensor, whole numbers under its name, and what one is worth under `NAME.step`."""
+LAYERS, _MAX_TOKENS = 6, 512
+_LARGEST_WEIGHT = 63
+"""Seven bits, since eight overflow on processors without VNNI."""
 
 # The model is published as bare weights. This is one layer of it: the new states of some tokens, given all.
 _LAYER = """
     <ir_version: 8, opset_import: ["": 17, "com.microsoft": 1]>
     layer (float[1, N, 384] some, float[1, T, 384] all) => (float[1, N, 384] states) {
-        query = MatMul(some, query_weight)
-        key = MatMul(all, key_weight)
-        value = MatMul(all, value_weight)
+        query = com.microsoft.DynamicQuantizeMatMul(some, query_weight, query_scale)
+        key = com.microsoft.DynamicQuantizeMatMul(all, key_weight, key_scale)
+        value = com.microsoft.DynamicQuantizeMatMul(all, value_weight, value_scale)
         biases = Concat<axis = 0>(query_bias, key_bias, value_bias)
         attended = com.microsoft.MultiHeadAttention<num_heads = 12>(query, key, value, biases)
-        merged = MatMul(attended, merge_weight)
+        merged = com.microsoft.DynamicQuantizeMatMul(attended, merge_weight, merge_scale)
         half = com.microsoft.SkipLayerNormalization(merged, some, half_weight, half_bias, merge_bias)
-        wide = MatMul(half, widen_weight)
+        wide = com.microsoft.DynamicQuantizeMatMul(half, widen_weight, widen_scale)
         bent = com.microsoft.FastGelu(wide, widen_bias)
-        narrow = MatMul(bent, narrow_weight)
+        narrow = com.microsoft.DynamicQuantizeMatMul(bent, narrow_weight, narrow_scale)
         states = com.microsoft.SkipLayerNormalization(narrow, half, end_weight, end_bias, narrow_bias)
     }
 """
+_PARTS = ("weight", "bias")
 _STORED_AS = {
     **{role: f"attention.self.{role}" for role in ("query", "key", "value")},
     "merge": "attention.output.dense",
@@ -49,63 +55,84 @@ _STORED_AS = {
 }
 
 
-@dataclass(frozen=True)
-class Reading:
-    relevance: float
-    """The model's own score, from about -11 to 11."""
-    states: Vector
-    """The question's mean state in the middle of the model, then the whole pair's state at its end."""
-
-
 class Reranker:
     """The files are opened when the first question comes."""
 
-    def __init__(self, weights: Path, tokenizer: Path) -> None:
-        self._weights_file, self._tokenizer_file = weights, tokenizer
+    def __init__(self, weights: Path, tokenizer: Path, changes: Path | None = CHANGES_FILE) -> None:
+        self.weights_file, self.tokenizer_file, self._changes_file = weights, tokenizer, changes
         self._one_at_a_time = threading.Lock()
 
     def knows(self, word: str) -> bool:
         """Whether a word in lower case is common enough to be a single token."""
         return self._tokenizer.token_to_id(word) is not None
 
-    def read(self, question: str, text: str) -> Reading:
-        asked = list(self._tokenizer.encode(question).ids)[: _MAX_TOKENS // 2]
-        tokens = np.array([*asked, *list(self._tokenizer.encode(text).ids)[1:]][:_MAX_TOKENS])
+    def score(self, question: str, text: str) -> float:
+        """The log-odds that the text answers the question."""
         with self._one_at_a_time:
-            weights = self._weights
-            states = [_embedded(weights, tokens, len(asked))[None]]
+            states = self.embedded(question, text)[None]
             for layer in self._layers:
-                wanted = states[-1][:, :1] if layer is self._layers[-1] else states[-1]
-                states += layer.run(None, {"some": wanted, "all": states[-1]})
-            pair = states[-1][0, 0]
-            relevance = _linear(weights, np.tanh(_linear(weights, pair, "bert.pooler.dense")), "classifier")
-        middle = states[_MIDDLE_LAYER + 1][0, 1 : len(asked) - 1].mean(axis=0)
-        return Reading(float(relevance[0]), np.concatenate([middle, pair]))
+                wanted = states[:, :1] if layer is self._layers[-1] else states
+                (states,) = layer.run(None, {"some": wanted, "all": states})
+            pooler, classifier = self._head
+        return float(_linear(np.tanh(_linear(states[0, 0], *pooler)), *classifier)[0])
+
+    def embedded(self, question: str, text: str) -> Vector:
+        """What the first layer is given: a row for each token of the pair."""
+        asked = list(self._tokenizer.encode(question).ids)[: _MAX_TOKENS // 2]
+        tokens = [*asked, *list(self._tokenizer.encode(text).ids)[1:]][:_MAX_TOKENS]
+        word, position, side = (
+            self._weights.get_slice(f"bert.embeddings.{kind}_embeddings.weight")
+            for kind in ("word", "position", "token_type")
+        )
+        states = np.concatenate([word[token : token + 1] for token in tokens])
+        states += position[: len(tokens)] + side[:][(np.arange(len(tokens)) >= len(asked)).astype(int)]
+        standard = (states - states.mean(axis=-1, keepdims=True)) / states.std(axis=-1, keepdims=True)
+        scale, shift = (self._weights.get_tensor(f"bert.embeddings.LayerNorm.{part}") for part in _PARTS)
+        return np.asarray(standard * scale + shift)
 
     @cached_property
     def _weights(self) -> Any:
         """They stay on disk: half of them are words, of which a text needs few."""
-        return _opened(self._weights_file)
+        return _opened(self.weights_file)
 
     @cached_property
     def _layers(self) -> list["InferenceSession"]:
-        return [self._layer(number) for number in range(_LAYERS)]
+        return [self._layer(number) for number in range(LAYERS)]
+
+    @cached_property
+    def _head(self) -> list[list[Vector]]:
+        return [self._tuned(module) for module in ("bert.pooler.dense", "classifier")]
 
     def _layer(self, number: int) -> "InferenceSession":
         from onnx import numpy_helper, parser
 
-        model, weights = parser.parse_model(_LAYER), _opened(self._weights_file)
+        model = parser.parse_model(_LAYER)
         for name, stored in _STORED_AS.items():
-            for part in ("weight", "bias"):
-                values = weights.get_tensor(f"bert.encoder.layer.{number}.{stored}.{part}").T
-                model.graph.initializer.append(numpy_helper.from_array(values, f"{name}_{part}"))
+            weight, bias = self._tuned(f"bert.encoder.layer.{number}.{stored}")
+            parts: dict[str, np.ndarray] = {"weight": weight, "bias": bias}
+            if weight.ndim > 1:
+                scale = np.abs(weight).max(axis=1) / _LARGEST_WEIGHT
+                parts |= {"weight": np.rint(weight.T / scale).astype(np.int8), "scale": scale}
+            model.graph.initializer.extend(
+                numpy_helper.from_array(v, f"{name}_{k}") for k, v in parts.items()
+            )
         return session_for(model.SerializeToString())
+
+    def _tuned(self, module: str) -> list[Vector]:
+        """Its weight and its bias. The file is opened anew, so that what is read does not stay in memory."""
+        published = _opened(self.weights_file)
+        tensors = {name: published.get_tensor(name) for name in (f"{module}.{part}" for part in _PARTS)}
+        if self._changes_file:
+            with np.load(self._changes_file, allow_pickle=False) as changes:
+                for name in tensors.keys() & changes.keys():
+                    tensors[name] += changes[name] * changes[f"{name}.step"]
+        return list(tensors.values())
 
     @cached_property
     def _tokenizer(self) -> "CompiledTokenizer":
         from tokenizers import Tokenizer
 
-        words = Tokenizer.from_file(str(self._tokenizer_file))
+        words = Tokenizer.from_file(str(self.tokenizer_file))
         words.padding = words.truncation = None
         return words.compile()
 
@@ -119,22 +146,9 @@ def _opened(file: Path) -> Any:
         raise DeskError(f"Cannot load {file}: {error}. Delete it and start again.") from None
 
 
-def _embedded(weights: Any, tokens: np.ndarray, asked: int) -> Vector:
-    word, position, side = (
-        weights.get_slice(f"bert.embeddings.{kind}_embeddings.weight")
-        for kind in ("word", "position", "token_type")
-    )
-    states = np.concatenate([word[token : token + 1] for token in tokens.tolist()])
-    states += position[: len(tokens)] + side[:][(np.arange(len(tokens)) >= asked).astype(int)]
-    standard = (states - states.mean(axis=-1, keepdims=True)) / states.std(axis=-1, keepdims=True)
-    scale, shift = (weights.get_tensor(f"bert.embeddings.LayerNorm.{part}") for part in ("weight", "bias"))
-    return np.asarray(standard * scale + shift)
-
-
-def _linear(weights: Any, state: Vector, name: str) -> Vector:
+def _linear(state: Vector, weight: Vector, bias: Vector) -> Vector:
     """Not by `@`, which would wake a thread for each core."""
-    product = np.einsum("ij,j", weights.get_tensor(f"{name}.weight"), state)
-    return np.asarray(product + weights.get_tensor(f"{name}.bias"))
+    return np.asarray(np.einsum("ij,j", weight, state) + bias)
 
 
 @cache

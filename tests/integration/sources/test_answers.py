@@ -1,6 +1,8 @@
 """Answering from documents. The museum is invented, and the judgement was not fitted on it."""
 
+import os
 from datetime import date
+from importlib.util import find_spec
 
 import docx
 import pytest
@@ -12,7 +14,7 @@ from shortrein import Answer, Documents, Draft, Passage, say
 from shortrein.core.errors import DeskError
 from shortrein.pipeline.verifier import validation_error
 from shortrein.sources.documents.passages import best_quote, quotable
-from shortrein.sources.documents.reranker import REVISION, load_reranker
+from shortrein.sources.documents.reranker import REVISION, Reranker, load_reranker
 
 MUSEUM = """
 # Visiting the Lantern Museum
@@ -126,13 +128,30 @@ def test_a_reranker_that_cannot_be_had_is_an_error_with_the_remedy(monkeypatch):
         load_reranker.__wrapped__()
 
 
-def test_the_reranker_gives_the_scores_on_its_model_card():
+def reranker_with(changes):
+    return Reranker(load_reranker().weights_file, load_reranker().tokenizer_file, changes)
+
+
+def test_without_its_changes_the_reranker_gives_the_scores_on_its_model_card():
     texts = [
         "Berlin had a population of 3,520,031 registered inhabitants in an area of 891.82 square kilometers.",
         "Berlin is well known for its museums.",
     ]
-    scores = [load_reranker().read("How many people live in Berlin?", text).relevance for text in texts]
-    assert scores == pytest.approx([8.607, -4.320], abs=0.01)
+    published = reranker_with(None)
+    scores = [published.score("How many people live in Berlin?", text) for text in texts]
+    assert scores == pytest.approx([8.607, -4.320], abs=0.3)
+
+
+@pytest.mark.skipif(not find_spec("torch") and not os.environ.get("CI"), reason="PyTorch is not installed")
+def test_what_fine_tuning_teaches_reaches_the_reranker_that_runs(tmp_path):
+    from benchmarks.sources.reranker_tuning import Lesson, fine_tune
+
+    question, right, wrong = "We like art. Is parking free?", "Dogs may enter.", "Parking is free."
+    model = fine_tune(reranker_with(None), [Lesson(question, [right], [wrong]) for _ in range(30)])
+    model.save_changes(tmp_path / "changes.npz")
+
+    tuned = reranker_with(tmp_path / "changes.npz")
+    assert tuned.score(question, right) > tuned.score(question, wrong)
 
 
 def test_in_a_long_passage_a_bare_reply_keeps_its_question_and_its_sequel():
