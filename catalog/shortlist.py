@@ -6,16 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from catalog.naming import likeliest
+from catalog.naming import mentioned
 from catalog.rows import recent_since
 from contracts.terms import Terms
 
 FEW = 20
 """Up to this many orders are all read."""
 LATEST = 8
-_MOST_PRODUCTS = 12
-_OF_EACH_ITEM = 2
-"""One would pass for the only order that holds the item. With two, the customer is asked which."""
+_OF_EACH_KIND = 2
+"""One would pass for the only such order. With two, the customer is asked which."""
 _NO_DIGIT = re.compile(r"\D+")
 _ENDING = re.compile(r"\bend(?:ing|s) (?:in |with )?(\d{3,30})\b", re.IGNORECASE)
 
@@ -25,8 +24,10 @@ class Outline:
     """As much of an order as is cheap to read for all of them."""
 
     order_id: str
+    state: str
+    """The same for orders that suit the same requests, such as all that were cancelled."""
     is_open: bool
-    """It may not have been sent, or something may be on its way, there or back."""
+    """It may not have been sent, something may be on its way there or back, or the outline lacks items."""
     days: list[date | None]
     """When it was placed, and then when anything of it arrived or came back."""
     codes: list[str | None]
@@ -39,10 +40,9 @@ def shortlist(orders: Sequence[Outline], text: str, terms: Terms) -> set[str]:
     """The latest, all that may be `recent`, and those that the text may name by a number or a product."""
     newest = sorted(orders, key=lambda it: it.days[0] or date.min, reverse=True)
     since = recent_since(terms)
-    current = (it for it in orders if it.is_open or max(filter(None, it.days), default=since) >= since)
-    return {
-        it.order_id for it in (*newest[:LATEST], *current, *_numbered(orders, text), *_holding(newest, text))
-    }
+    recent = [it for it in orders if max(filter(None, it.days), default=since) >= since]
+    chosen = (*newest[:LATEST], *recent, *(it for it in orders if it.is_open), *_numbered(orders, text))
+    return {it.order_id for it in (*chosen, *_of_each_kind(newest, text, by_state=not recent))}
 
 
 def _numbered(orders: Sequence[Outline], text: str) -> Iterator[Outline]:
@@ -54,13 +54,14 @@ def _numbered(orders: Sequence[Outline], text: str) -> Iterator[Outline]:
                 yield order
 
 
-def _holding(newest: Sequence[Outline], text: str) -> Iterator[Outline]:
-    holders = defaultdict(list)
+def _of_each_kind(newest: Sequence[Outline], text: str, *, by_state: bool) -> Iterator[Outline]:
+    """By the items that are named. Where no order is recent, a request may pick one by its state alone."""
+    named = mentioned(text, {name for order in newest for name, _ in order.items})
+    kinds = defaultdict[object, list[Outline]](list)
     for order in newest:
-        for item in set(order.items):
-            holders[item].append(order)
-    names = sorted({name for name, _ in holders})
-    named = {names[place] for place in likeliest(text, names, _MOST_PRODUCTS)}
-    for (name, _), orders in holders.items():
-        if name in named:
-            yield from orders[:_OF_EACH_ITEM]
+        for item in {it for it in order.items if it[0] in named}:
+            kinds[item, by_state and order.state].append(order)
+        if by_state:
+            kinds[order.state].append(order)
+    for alike in kinds.values():
+        yield from alike[:_OF_EACH_KIND]

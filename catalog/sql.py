@@ -171,7 +171,7 @@ class SqlBackend(Backend):
 def _outlined(rows: dict[str, list[tuple[Any, ...]]], names: dict[str, str]) -> list[Outline]:
     """An order that was placed between two of the reads is left for the next ticket."""
     orders = {
-        key: Outline(key, status in ("pending", LOCKED), [placed_on, delivered_on], [tracking_id], [])
+        key: Outline(key, status, status in ("pending", LOCKED), [placed_on, delivered_on], [tracking_id], [])
         for key, status, placed_on, delivered_on, tracking_id in rows["orders"]
     }
     for key, item_id in rows["order_items"]:
@@ -186,4 +186,5 @@ def _outlined(rows: dict[str, list[tuple[Any, ...]]], names: dict[str, str]) -> 
         if order := orders.get(key):
             order.is_open |= status in (Claim.REQUESTED, Claim.RECEIVED)
             order.days.append(received_on)
+            order.state = "with a return"
     return list(orders.values())

@@ -38,9 +38,9 @@ query Outlines($id: ID!, $after: String) {
   customer(id: $id) {
     orders(first: 50, after: $after) {
       nodes {
-        name processedAt cancelledAt displayFulfillmentStatus returnStatus
+        name processedAt cancelledAt displayFinancialStatus displayFulfillmentStatus returnStatus
         fulfillments { status displayStatus deliveredAt trackingInfo { number } }
-        lineItems(first: 10) { nodes { title variantTitle } }
+        lineItems(first: 10) { nodes { title variantTitle } pageInfo { hasNextPage } }
       }
       pageInfo { hasNextPage endCursor }
     }

@@ -489,9 +489,11 @@ def outline_of(order: Json, zone: ZoneInfo) -> Outline:
     times = filter(None, [order["processedAt"], *(it["deliveredAt"] for it in parcels)])
     return Outline(
         order["name"],
+        state="cancelled" if order["cancelledAt"] else order["displayFinancialStatus"],
         is_open=is_unsent
         or "in_transit" in map(_progress_of, parcels)
-        or order["returnStatus"] != "NO_RETURN",
+        or order["returnStatus"] != "NO_RETURN"
+        or _is_cut_off(order),
         days=[datetime.fromisoformat(it).astimezone(zone).date() for it in times],
         codes=[it["number"] for parcel in parcels for it in parcel["trackingInfo"]],
         items=[(it["title"], it["variantTitle"] or "") for it in order["lineItems"]["nodes"]],

@@ -168,9 +168,10 @@ def run(
         entries = exports.read(paths)
         throwaway = URL.create("sqlite", database=str(scratch / "trial.db")) if trial else None
         likely_tickets = sum(path.stat().st_size for path in paths) // _BYTES_A_TICKET
+        last = stack.enter_context(ExitStack())
         extras = stack.enter_context(head_start(config, throwaway, likely_tickets))
         service = Service.open(config, throwaway)
-        stack.callback(service.database.close)
+        last.callback(service.database.close)  # only the last to close folds SQLite's log into its file
         # Excel needs the byte-order mark to read UTF-8.
         table = (
             stack.enter_context(csv.open("w", encoding="utf-8-sig", errors="replace", newline=""))

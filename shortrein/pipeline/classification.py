@@ -82,6 +82,8 @@ def _classification(work: RunContext, parts: list[Part], confidence: float) -> C
 
 _Routed = Classification | Escalate | Ignore
 _GROUP = RunVar[Group[RunContext, _Routed]]("classifying")
+_LONG_LANE = RunVar[anyio.CapacityLimiter]("classifying long tickets")
+_LONG_CHARACTERS = 5000
 
 
 async def _routed_in_company(work: RunContext) -> _Routed:
@@ -98,9 +100,17 @@ async def _routed_in_company(work: RunContext) -> _Routed:
     return await group.add(work)
 
 
+async def _routed_alone(work: RunContext) -> _Routed:
+    """A long ticket may take seconds, which would count against the deadline of each in its group."""
+    if (lane := _LONG_LANE.get(None)) is None:
+        _LONG_LANE.set(lane := anyio.CapacityLimiter(1))
+    return await anyio.to_thread.run_sync(_routed, work, limiter=lane)
+
+
 async def classify(work: RunContext) -> Classification | Escalate | Ignore:
     ticket = work.ticket
-    found = await _routed_in_company(work)
+    is_long = len(ticket.subject) + len(ticket.body) > _LONG_CHARACTERS
+    found = await (_routed_alone(work) if is_long else _routed_in_company(work))
     if not isinstance(found, Classification):
         return found
 

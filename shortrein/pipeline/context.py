@@ -29,6 +29,14 @@ StepRunner = Callable[[str, Callable[[], Awaitable[Any]]], Awaitable[Any]]
 """Runs a named step. The `ticket` flow supplies one that makes each step a Prefect task."""
 
 
+def _conversation(ticket: Ticket) -> str:
+    """With the records that it was taken to be about, which no message may have named."""
+    said = [text for turn in ticket.history for text in (turn.subject, turn.text)]
+    read = [it for turn in ticket.history if turn.reading for it in turn.reading.requests]
+    meant = [str(value) for it in read for value in (*it.slots.values(), *it.missing.values())]
+    return "\n".join([*said, *meant, ticket.subject, ticket.body])
+
+
 class RunContext(Generic[Brief]):
     def __init__(
         self,
@@ -45,8 +53,7 @@ class RunContext(Generic[Brief]):
         self.ticket = ticket
         self.journal = journal
         self.attempt = Attempt()
-        said = [text for turn in ticket.history for text in (turn.subject, turn.text)]
-        words = "\n".join([*said, ticket.subject, ticket.body])
+        words = _conversation(ticket)
         self.broker = Broker(self.desk.tools, loaded.selector, loaded.budget, self.attempt, journal, words)
         self.models: ModelClient | None = None
         if loaded.models and limiter:

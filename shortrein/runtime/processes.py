@@ -118,8 +118,11 @@ def head_start(config: Config, database_url: URL | None, tickets: int) -> Iterat
     """Enter it before opening the desk. The extra runners for so many tickets then load it while we do."""
     most = config.section("runner", RunnerSettings).processes or default_count()
     can_fork = sys.platform == "linux" and threading.active_count() == 1
-    extras = [Extra.forked(config, database_url) for _ in range(min(most - 1, tickets // BACKLOG) * can_fork)]
+    extras = []
     try:
+        with suppress(OSError):  # `spread` tries again, and says why not
+            for _ in range(min(most - 1, tickets // BACKLOG) * can_fork):
+                extras.append(Extra.forked(config, database_url))
         yield extras.copy()
     finally:
         for extra in extras:

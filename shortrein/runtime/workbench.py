@@ -136,12 +136,12 @@ class Workbench:
         return {slot: value for it in read for slot, value in it.slots.items() if slot in procedure.slots}
 
     async def form(self, name: str, slots: dict[str, JsonValue]) -> Form:
-        work = self._work()
+        work = self._work(slots)
         with self._explained():
             return await forms.draw(self._procedure(name), slots, self._listings(work), work.message)
 
     async def work_out(self, requests: Sequence[RequestData]) -> "WorkedOut":
-        work = self._work()
+        work = self._work(*(request.slots for request in requests))
         listings, complete = self._listings(work), []
         with self._explained():
             for request in requests:
@@ -182,8 +182,10 @@ class Workbench:
             raise InputError("The sender is not a known customer. Attach the ticket to one first.")
         return procedure
 
-    def _work(self) -> RunContext[Understood]:
+    def _work(self, *given: dict[str, JsonValue]) -> RunContext[Understood]:
+        """A record that a reviewer gives is listed, as one that the customer gives would be."""
         work = RunContext[Understood](self.service.loaded, self.record.ticket, NoJournal())
+        work.broker.words += "".join(f"\n{value}" for slots in given for value in slots.values())
         work.attempt.classification = self.record.attempt.classification
         work.attempt.customer = self.customer
         return work

@@ -108,13 +108,13 @@ class Broker:
     ) -> None:
         self.tools = tools
         self.selector = selector
+        self.words = words
         self.answers: list[tuple[Tool[Any, Any], Any, Result[Any]]] = []
         """Each call with its arguments and whole result, for the lab. It is never stored."""
         self._seconds = budget.tool_seconds
         self._allowance = Allowance(budget)
         self._attempt = attempt
         self._journal = journal
-        self._words = words
         self._known: dict[str, Result[Any]] = {}
         self._asking: defaultdict[str, anyio.Lock] = defaultdict(lambda: anyio.Lock(fast_acquire=True))
         self._cited: set[Evidence] = set()
@@ -155,7 +155,7 @@ class Broker:
             return result
 
     async def _answer(self, tool: Tool[A, R], args: A) -> Result[R]:
-        scope = Scope(self._attempt.customer, self._words)
+        scope = Scope(self._attempt.customer, self.words)
         if tool.contract.scope == "customer" and scope.customer is None:
             return Failed("forbidden", "The sender is not a known customer.")
         if not tool.contract.remote:

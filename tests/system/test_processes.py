@@ -13,6 +13,7 @@ import pytest
 from sqlalchemy import make_url
 
 from benchmarks.faults.world import World
+from shortrein.desk.config import Config
 from shortrein.runtime import processes
 from shortrein.store import releases
 from shortrein.store.database import Database
@@ -99,6 +100,38 @@ def test_run_shares_a_backlog_keeps_the_order_and_leaves_no_process(world, env, 
     assert re.findall(r'"reply": ?"Order A(\d+)', ran.stdout) == [str(n) for n in range(TICKETS)]
     assert (ran.returncode, len(readers), "Traceback" in ran.stderr) == (0, 2, False)
     assert all(map(has_ended, readers))
+
+
+def test_a_runner_that_was_not_needed_leaves_the_database_in_one_file(world, env, tmp_path):
+    with (tmp_path / "desk/refund_desk.py").open("a") as code:
+        code.write(f"import os\nopen('{tmp_path}/loaded', 'a').write(f'{{os.getpid()}} ')\n")
+
+    def both_have_the_database():
+        pids = (tmp_path / "loaded").read_text().split()
+        return sum("tickets.db-shm" in Path(f"/proc/{pid}/maps").read_text() for pid in pids) == 2
+
+    world.on_read = lambda *_: until(both_have_the_database)
+    (file := tmp_path / "one.csv").write_text("from,body\nann@example.com,Where is order A1?" + "\n" * 20_000)
+
+    ran = subprocess.run([SHORTREIN, "run", file], env=env, capture_output=True, text=True)
+
+    assert "1 answered" in ran.stderr
+    assert [path.name for path in tmp_path.glob("tickets.db*") if path.suffix != ".lock"] == ["tickets.db"]
+
+
+def test_a_fork_that_the_system_refuses_does_not_stop_the_run(desk_folder, monkeypatch):
+    tries = []
+
+    def refuse():
+        tries.append(1)
+        raise BlockingIOError("Resource temporarily unavailable")
+
+    monkeypatch.setenv("SHORTREIN_RUNNER__PROCESSES", "3")
+    monkeypatch.setattr(processes.threading, "active_count", lambda: 1)
+    monkeypatch.setattr(os, "fork", refuse)
+
+    with processes.head_start(Config.find(desk_folder), None, 1000) as extras:
+        assert (extras, tries) == ([], [1])
 
 
 def test_run_says_only_once_that_the_desk_cannot_be_loaded(env, tmp_path):
