@@ -100,7 +100,7 @@ def read_cases(files: Sequence[Path], encoder: Encoder | None) -> Iterator[Case]
 
 
 def fit(cases: Sequence[Case]) -> Judge:
-    features = np.vstack([case.features for case in cases], dtype=np.float64)
+    features = np.vstack([case.features for case in cases if case.passages], dtype=np.float64)
     centre, scale = features.mean(axis=0), 1 / features.std(axis=0)
     labels = [right for case in cases for right in case.right]
     model = LogisticRegression(max_iter=1000).fit((features - centre) * scale, labels)
@@ -114,8 +114,8 @@ def held_out(cases: Sequence[Case]) -> list[Choice]:
     for business in sorted({case.business for case in cases}):
         judge = fit([case for case in cases if case.business != business])
         for case in (case for case in cases if case.business == business):
-            best, confidence = judge.choose(case.passages, case.features)
-            choices.append(Choice(case, confidence, case.right[best]))
+            best, confidence = judge.choose(case.passages, case.features) if case.passages else (0, 0)
+            choices.append(Choice(case, confidence, confidence > 0 and case.right[best]))
     return choices
 
 

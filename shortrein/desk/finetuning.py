@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from shortrein.core.attempt import UNKNOWN
 from shortrein.core.errors import DeskError
 from shortrein.desk.config import Config
@@ -12,8 +14,17 @@ from shortrein.desk.loader import load_desk
 from shortrein.desk.retraining import Objection
 from shortrein.dialogue.calibration import Trials, calibrated, set_apart
 from shortrein.dialogue.dialogue import Dialogue
-from shortrein.dialogue.examples import ADDITION, DETAIL, RETRACTION, Composer, Message, Row, read_messages
-from shortrein.dialogue.network import Header, Network, Thresholds, load_network, save_network
+from shortrein.dialogue.examples import (
+    ADDITION,
+    DETAIL,
+    RETRACTION,
+    Composer,
+    Message,
+    Row,
+    read_messages,
+    read_synonyms,
+)
+from shortrein.dialogue.network import Header, Network, Thresholds, Weights, load_network, save_network
 from shortrein.files.quoting import new_text
 from shortrein.routing.examples import Example, read_examples
 from shortrein.routing.router import RoutingSettings
@@ -22,6 +33,8 @@ from shortrein.store.database import Database
 
 EXAMPLES = "examples"
 """The folder of whole, marked messages: beside the desk's code, beside desk.toml, or both."""
+SYNONYMS = "synonyms.csv"
+"""What customers call things, in the same places."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +75,7 @@ def fine_tune_reader(
 
     folders = dict.fromkeys(filter(None, (dialogue.resources, config.root)))
     whole = read_messages(file for folder in folders for file in sorted((folder / EXAMPLES).glob("*.csv")))
+    pairs = read_synonyms(file for folder in folders if (file := folder / SYNONYMS).is_file())
     sentences = read_messages([config.path(routing.examples)])
     decided = _from_the_queue(database, dialogue)
     taught, held = set_apart([*whole, *(it for it in sentences if not it.labels & dialogue.reader.remarks)])
@@ -74,26 +88,34 @@ def fine_tune_reader(
     composer = Composer(messages, recipe.seed)
     graph = finetuning.fine_tune(task, composer, recipe.base, recipe.epochs, recipe.seed, progress)
 
-    header = Header(labels=tuple(labels), roles=tuple(roles), thresholds=Thresholds(reply=1, proposal=1))
-    kinds = {name: each.alike or name for name, each in dialogue.procedures.items()}
-    held = list(map(Composer([], recipe.seed).filled, held))
-    network = Network(header, graph, task.vocabulary, frozenset())
-    header, trials = calibrated(network, held, kinds, routing.error_budget)
+    encoder = dialogue.reader.matcher.encoder if pairs else None
+    synonyms = finetuning.fit_synonyms(pairs, encoder, recipe.seed) if encoder else np.empty(0, np.float32)
     examples = [
         *read_examples(config.path(routing.examples)),
         *(Example(text=it.text, label="") for it in decided),
     ]
     learned = {example.wording_hash for example in examples} | current.router.classifier.wordings
+    weights = Weights(graph, task.vocabulary, synonyms, frozenset(learned))
+
+    header = Header(
+        labels=tuple(labels),
+        roles=tuple(roles),
+        thresholds=Thresholds(reply=1, proposal=1),
+        encoder_digest=encoder.digest if encoder else None,
+    )
+    kinds = {name: each.alike or name for name, each in dialogue.procedures.items()}
+    held = list(map(Composer([], recipe.seed).filled, held))
+    header, trials = calibrated(Network(header, weights), held, kinds, routing.error_budget)
 
     objection = None
     if gate:
         with tempfile.TemporaryDirectory() as folder:
-            save_network(candidate := Path(folder, out.name), header, graph, task.vocabulary, learned)
+            save_network(candidate := Path(folder, out.name), header, weights)
             old, new = dialogue.reader.network, load_network(candidate)
             objection = _shortfall(trials, new, Trials.of(old, held, kinds), old) if old else None
             objection = objection or gate(load_desk(config, reader=candidate), current)
     if objection is None:
-        save_network(out, header, graph, task.vocabulary, learned)
+        save_network(out, header, weights)
     return FineTuning(len(composer.messages), len(decided), header.thresholds, trials, objection)
 
 

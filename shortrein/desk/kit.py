@@ -168,7 +168,7 @@ class Kit:
         )
         readable = {label: each for label, each in by_name.items() if not each.staff_only}
         reader = LocalReader(
-            readable, network, Matcher(self.encoder), frozenset({ASIDE, *remarks}), id_pattern
+            readable, network, Matcher(self.encoder, network), frozenset({ASIDE, *remarks}), id_pattern
         )
         has_service = self._config.has("actions", "url")
         is_a_copy = writes_to is not None and writes_to.is_a_copy and not has_service

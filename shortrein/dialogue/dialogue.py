@@ -50,6 +50,8 @@ from shortrein.tools.worker import Findings, records_in
 _BY_HAND = "Your own system will not be changed. Do this there first, and approve once it is done: {}"
 _CERTAIN = Thresholds(reply=0, proposal=0)
 _SURELY_NOT_OURS = 0.99
+_BEYOND_A_SECOND_READING = 0.9
+"""Most of the local reader's mistakes lie under this, so a qualified model reads such tickets again."""
 
 
 @dataclass(frozen=True)
@@ -241,6 +243,8 @@ class Dialogue:
             return material.found.odds.get(UNKNOWN, 0) < _SURELY_NOT_OURS or not looks_english(
                 material.message.text
             )
+        if models.has_qualified:
+            local = local.held_to(max(local.thresholds.reply, _BEYOND_A_SECOND_READING))
         return bool(reading.leftover) or self._in_doubt(local) or any(it.missing for it in reading.requests)
 
     def _beside(self, brief: Understood, local: Understood, *, trusted: bool) -> Understood:

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from string import ascii_uppercase
 from typing import NamedTuple, Self
 
 from pydantic import ConfigDict
@@ -98,6 +99,19 @@ def read_messages(files: Iterable[Path]) -> list[Message]:
     return messages
 
 
+class _Thing(Frozen):
+    name: str
+    synonyms: str
+
+
+def read_synonyms(files: Iterable[Path]) -> list[tuple[str, str]]:
+    """Pairs of what a customer might say, and the name of the thing that it means."""
+    things = [thing for file in files for thing in read_records(file, _Thing)]
+    return [
+        (said.strip().lower(), it.name) for it in things for said in it.synonyms.split(";") if said.strip()
+    ]
+
+
 def _pieces(text: str, sole: str) -> Iterator[Piece]:
     end = 0
     for mark in _MARK.finditer(text):
@@ -164,9 +178,9 @@ class Composer:
             return self._random.choice(_NAMES)
         if placeholder[1] == "tracking":
             return str(self._random.randrange(10**11, 10**12))
-        return self._random.choice(("#", "#", "", "", "#A", "ORD-")) + str(
-            self._random.randrange(1000, 10**7)
-        )
+        letters = "".join(self._random.choices(ascii_uppercase, k=self._random.randint(1, 3)))
+        prefix = self._random.choice(("#", "#", "", "", f"#{letters}", f"{letters}-", f"{letters}-", "ORD-"))
+        return f"{prefix}{self._random.randrange(1000, 10**7)}"
 
     def _resubjected(self, message: Message) -> Message:
         """With the subject of a like message, its bare label, or nothing but a number."""

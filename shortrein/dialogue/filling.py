@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from enum import Enum
+from math import inf
 from statistics import fmean
 from typing import Any
 
@@ -27,14 +28,14 @@ from shortrein.dialogue.matching import (
     overlap,
     terms,
 )
-from shortrein.dialogue.parts import PartPicker
+from shortrein.dialogue.parts import CLEAR, PartPicker
 from shortrein.dialogue.procedures import Procedure, Slot
 
 MOST_CHOICES = 8
 _SENTENCE = re.compile(r"\A[^\n]*|(?:[^.?!\n]|\.(?=\w)|\n(?=[a-z]))+[.?!]*")
 _STORY_SENTENCES = 2
-_CLEAR = 0.7
-"""A mark that is less sure than this is passed over, where there is a surer one."""
+_BY_MEANING = 0.85
+"""The most confidence in words that share no spelling with what they are taken to mean."""
 A_LEANING = 0.2
 """Where any option would do if none was chosen, a slight sign of one is better heeded than not."""
 
@@ -71,6 +72,29 @@ def contested(odds: Mapping[str, float], least: float = 0.5) -> set[str]:
     return {slot for slot in slots if slots.count(slot) > 1}
 
 
+def given_by_id(
+    records: Sequence[Record], text: str, id_pattern: re.Pattern[str] | None, others: Sequence[Record]
+) -> list[tuple[int, Record]]:
+    """Where the text gives the id of one of these records, which are of one kind.
+
+    An id that is neither theirs nor one of the `others`' is a `ForeignRecordError`.
+    """
+    if not records:
+        return []
+    noun, text = type(records[0]).__name__.lower(), exact.without_addresses(text)
+    places, taken = (
+        [(place, it) for it in among for code in it.codes for place in exact.places_of(code, text, noun)]
+        for among in (records, others)
+    )
+    text = exact.blanked(text, [place for place, _ in (*places, *taken)])
+    known = {part.key for record in records for part in record.parts}
+    ids = [it.codes[0] for it in records if it.codes and any(map(str.isdigit, it.codes[0]))]
+    has_the_shape = ids and id_pattern and re.search(id_pattern.pattern, text, re.IGNORECASE)
+    if has_the_shape or exact.names_another(text, ids, known, noun):
+        raise ForeignRecordError(noun)
+    return sorted(((start, record) for (start, _), record in places), key=lambda pair: pair[0])
+
+
 @dataclass(frozen=True)
 class Unsettled:
     offered: Sequence[Record] = ()
@@ -85,6 +109,8 @@ class Filler:
     spans: Sequence[Span]
     others: Sequence[Span]
     """Those that serve the ticket's other requests."""
+    is_alone: bool
+    """Whether the ticket makes no other request."""
     listed: Lister
     matcher: Matcher
     id_pattern: re.Pattern[str] | None
@@ -139,8 +165,14 @@ class Filler:
         def chooses(slot: Slot) -> bool:
             return any(it.role in (*slot.roles, *QUALIFIERS) and it.role != ALL for it in self.spans)
 
+        def sureness(span: Span, slot: Slot) -> float:
+            is_spelt = span.role not in slot.roles or any(
+                overlap(span.text, it).total for it in self.chosen[slot.name]
+            )
+            return span.confidence if is_spelt else min(span.confidence, _BY_MEANING)
+
         marks = [
-            span.confidence
+            sureness(span, slot)
             for slot in self.procedure.slots.values()
             if slot.within and slot.name in self.chosen and not slot.never_asked
             if len(self.chosen[slot.within][0].parts) > 1
@@ -275,8 +307,6 @@ class Filler:
     def _one(self, slot: Slot, values: dict[str, JsonValue]) -> list[Record] | Unsettled | None:
         noun = set(terms(re.sub("(?=[A-Z])", " ", slot.type.__name__)))  # "the payment method" names none
         said = [span for span in self._said(slot) if not set(terms(span.text)) <= noun]
-        if not slot.required:  # "the original card" is what happens if none is named
-            said = [span for span in said if not (span.role and "original" in terms(span.text))]
         if not (slot.required or said or self._before(slot)):
             return None
         records = self.listed(slot, values, " ".join(span.text for span in said))
@@ -298,7 +328,7 @@ class Filler:
             return shared if len(shared) == 1 else Unsettled(shared[:MOST_CHOICES])
         if before:
             return before
-        marked = [span.text for span in said if span.role and (slot.required or span.confidence >= _CLEAR)]
+        marked = [span.text for span in said if span.role and (slot.required or span.confidence >= CLEAR)]
         parts = [part for record in likely for part in record.parts]
         if marked and not any(self.matcher.may_mean(words, part) for words in marked for part in parts):
             return Unsettled(likely[:MOST_CHOICES])
@@ -316,37 +346,27 @@ class Filler:
         return any(not known.issuperset(terms(name)) for name in names)
 
     def _by_id(self, records: Sequence[Record]) -> list[Record]:
-        if not records:
-            return []
-        noun, text = type(records[0]).__name__.lower(), exact.without_addresses(self.message.text)
-        places = sorted(
-            (place, number)
-            for number, record in enumerate(records)
-            for code in record.codes
-            for place in exact.places_of(code, text, noun)
-        )
-        chosen = [code for found in self.chosen.values() for record in found for code in record.codes]
-        taken = [place for code in chosen for place in exact.places_of(code, text, noun)]
-        text = exact.blanked(text, [*taken, *(place for place, _ in places)])
-        known = {part.key for record in records for part in record.parts}
-        ids = [it.codes[0] for it in records if it.codes and any(map(str.isdigit, it.codes[0]))]
-        has_the_shape = ids and self.id_pattern and re.search(self.id_pattern.pattern, text, re.IGNORECASE)
-        if has_the_shape or exact.names_another(text, ids, known, noun):
-            raise ForeignRecordError(noun)
+        chosen = [record for found in self.chosen.values() for record in found]
+        places = given_by_id(records, self.message.text, self.id_pattern, chosen)
 
         def lies_in(start: int, spans: Sequence[Span]) -> bool:
             return any(span.start <= start < span.end for span in spans)
 
-        def distance(start: int, spans: Sequence[Span]) -> int:
-            return min((max(span.start - start, start - span.end, 0) for span in spans), default=len(text))
+        def distance(start: int, spans: Sequence[Span]) -> float:
+            return min((max(span.start - start, start - span.end, 0) for span in spans), default=inf)
 
         kept = [span for span in (*self.spans, *self.others) if span.role == KEEP]
-        named = [(start, records[number]) for (start, _), number in places if not lies_in(start, kept)]
+        named = [(start, record) for start, record in places if not lies_in(start, kept)]
+        ours = [span for span in self.spans if span.role != KEEP]
         if len({record.key for _, record in named}) > 1 and self.others:
-            ours = [span for span in self.spans if span.role != KEEP]
             named = [(at, it) for at, it in named if distance(at, ours) <= distance(at, self.others)] or [
                 max(named, key=lambda pair: distance(pair[0], self.others))
             ]
+        elif (
+            named and ours and not self.is_alone
+        ):  # an id that is far from all our words is for the other request
+            nearest = {min((distance(at, [span]), at) for at, _ in named)[1] for span in ours}
+            named = [(at, record) for at, record in named if at in nearest]
         return distinct(record for _, record in named)
 
     def _answered(self, offered: Sequence[Record]) -> list[Record]:
@@ -455,7 +475,7 @@ class Filler:
             own = [
                 wish.text
                 for wish in wishes
-                if wish.confidence >= min(_CLEAR, surest) or other_version(old, [wish.text], versions)
+                if wish.confidence >= min(CLEAR, surest) or other_version(old, [wish.text], versions)
                 if len(distinct(olds)) == 1 or self._is_for(old, wish, mentions, olds)
             ]
             offered = self._offered(slot, versions)

@@ -1,28 +1,28 @@
 """Fine-tuning a BERT encoder as a reader, on a CPU. Only this module needs the `train` extra."""
 
 import json
-import logging
 import random
 import re
-import tempfile
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from huggingface_hub import hf_hub_download
-from onnxruntime.quantization import QuantType, quantize_dynamic
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
 from shortrein.core.errors import DeskError
 from shortrein.dialogue.examples import Composer, Message, Piece
-from shortrein.dialogue.network import WINDOW, Vocabulary
+from shortrein.dialogue.export import graph_of
+from shortrein.dialogue.network import WINDOW, Floats, Vocabulary
+from shortrein.routing.encoder import Encoder
 
 BATCH_SIZE, BATCH_TOKENS = 24, 1200
 LEARNING_RATE = 1.6e-4
@@ -35,41 +35,53 @@ _HEAD_BATCHES, _HEAD_PASSES = 400, 4
 _USUAL = 3
 """A word that the examples hold this often is taken to be rightly spelt."""
 _IGNORED = -100
+_DROPOUT = 0.1
+_PAIRS_AT_ONCE, _PAIR_STEPS, _PAIR_RATE, _PAIR_TEMPERATURE = 512, 1000, 2e-3, 0.06
+_PAIR_RESTRAINT = 0.004
+"""It keeps the matrix near the identity, so that words which no pair holds keep their meaning."""
 
 
 class Layer(nn.Module):
     def __init__(self, width: int, inner: int, heads: int) -> None:
         super().__init__()
-        self.heads, self.head_width = heads, width // heads
-        self.query, self.key, self.value, self.mix = (nn.Linear(width, width) for _ in range(4))
+        self.heads = heads
+        self.attend, self.mix = nn.Linear(width, 3 * width), nn.Linear(width, width)
         self.up, self.down = nn.Linear(width, inner), nn.Linear(inner, width)
         self.mixed, self.fed = nn.LayerNorm(width, 1e-12), nn.LayerNorm(width, 1e-12)
 
-    def forward(self, states: Tensor, present: Tensor | None) -> Tensor:
-        shape = (states.shape[0], -1, self.heads, self.head_width)
+    def forward(self, states: Tensor, present: Tensor) -> Tensor:
         query, key, value = (
-            f(states).reshape(shape).transpose(1, 2) for f in (self.query, self.key, self.value)
+            self.attend(states).float().unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         )
         with torch.autocast("cpu", enabled=False):  # attention is slower in 16 bits
-            heard = functional.scaled_dot_product_attention(
-                query.float(), key.float(), value.float(), present
-            )
-        heard = heard.transpose(1, 2).flatten(2)
-        states = self.mixed(states + functional.dropout(self.mix(heard), 0.1, self.training))
+            heard = functional.scaled_dot_product_attention(query, key, value, present[:, None, None])
+        states = self.mixed(states + _dropped(self.mix(heard.transpose(1, 2).flatten(2)), self.training))
         fed = self.down(functional.gelu(self.up(states)))
-        return self.fed(states + functional.dropout(fed, 0.1, self.training))
+        return self.fed(states + _dropped(fed, self.training))
 
 
 _PRETRAINED_NAMES = {
-    "query": "attention.self.query",
-    "key": "attention.self.key",
-    "value": "attention.self.value",
-    "mix": "attention.output.dense",
-    "mixed": "attention.output.LayerNorm",
-    "up": "intermediate.dense",
-    "down": "output.dense",
-    "fed": "output.LayerNorm",
+    "attend": ("attention.self.query", "attention.self.key", "attention.self.value"),
+    "mix": ("attention.output.dense",),
+    "mixed": ("attention.output.LayerNorm",),
+    "up": ("intermediate.dense",),
+    "down": ("output.dense",),
+    "fed": ("output.LayerNorm",),
 }
+
+
+def _dropped(states: Tensor, training: bool) -> Tensor:
+    """Dropout, by a random stretch of one long mask: on a CPU, drawing each afresh is a tenth of the work."""
+    if not training:
+        return states
+    start = int(torch.randint(len(mask := _mask()) - states.numel(), ()))
+    return states * mask[start : start + states.numel()].view(states.shape)
+
+
+@cache
+def _mask() -> Tensor:
+    kept = torch.rand(2**22, generator=torch.Generator().manual_seed(0)) > _DROPOUT
+    return (kept / (1 - _DROPOUT)).bfloat16()
 
 
 class Model(nn.Module):
@@ -80,7 +92,7 @@ class Model(nn.Module):
         super().__init__()
         config = json.loads(_file(base, "config.json").read_text())
         weights = {k.removeprefix("bert."): v for k, v in load_file(_file(base, "model.safetensors")).items()}
-        width = config["hidden_size"]
+        width, self.heads = config["hidden_size"], config["num_attention_heads"]
         self.words = nn.Embedding.from_pretrained(weights["embeddings.word_embeddings.weight"])
         places = weights["embeddings.position_embeddings.weight"][:WINDOW]
         self.places = nn.Parameter(places + weights["embeddings.token_type_embeddings.weight"][0], False)
@@ -90,34 +102,35 @@ class Model(nn.Module):
         )
         self.layers = nn.ModuleList()
         for number in range(config["num_hidden_layers"]):
-            self.layers.append(
-                layer := Layer(width, config["intermediate_size"], config["num_attention_heads"])
-            )
+            self.layers.append(layer := Layer(width, config["intermediate_size"], self.heads))
             layer.load_state_dict(
                 {
-                    f"{ours}.{part}": weights[f"encoder.layer.{number}.{theirs}.{part}"]
+                    f"{ours}.{part}": torch.cat(
+                        [weights[f"encoder.layer.{number}.{it}.{part}"] for it in theirs]
+                    )
                     for ours, theirs in _PRETRAINED_NAMES.items()
                     for part in ("weight", "bias")
                 }
             )
         self.nearby = nn.Conv1d(width, _NEARBY_WIDTH, _NEARBY_TOKENS, padding=_NEARBY_TOKENS // 2)
         """A sentence encoder blurs word order, on which a role depends: "keep the lamp"."""
-        self.drop, self.head = nn.Dropout(0.1), nn.Linear(width + _NEARBY_WIDTH, outputs)
+        self.head = nn.Linear(width + _NEARBY_WIDTH, outputs)
 
-    def forward(self, ids: Tensor) -> Tensor:
-        return self.scores(self.states(ids, None))
-
-    def states(self, ids: Tensor, present: Tensor | None) -> Tensor:
-        states: Tensor = self.drop(self.norm(self.words(ids) + self.places[: ids.shape[1]]))
+    def states(self, ids: Tensor, present: Tensor) -> Tensor:
+        states = _dropped(self.norm(self.words(ids) + self.places[: ids.shape[1]]), self.training)
         for layer in self.layers:
-            states = layer(states, None if present is None else present[:, None, None])
-        return states if present is None else states * present[..., None]
+            states = layer(states, present)
+        return states * present[..., None]
 
     def scores(self, states: Tensor) -> Tensor:
-        states = self.drop(states)
+        states = _dropped(states, self.training)
         nearby = functional.gelu(self.nearby(states.transpose(1, 2))).transpose(1, 2)
         scores: Tensor = self.head(torch.cat([states, nearby], -1))
         return scores
+
+    def exported(self) -> bytes:
+        weights = {name: values.numpy() for name, values in self.state_dict().items()}
+        return graph_of(weights, len(self.layers), self.heads)
 
 
 @dataclass(frozen=True)
@@ -211,7 +224,27 @@ def fine_tune(
     for depth, layer in enumerate(reversed(model.layers)):
         groups.append({"params": list(layer.parameters()), "lr": LEARNING_RATE * LAYER_DECAY**depth})
     _descend(groups, map(loss_of, batches), len(batches), progress)
-    return _exported(model.eval())
+    return model.exported()
+
+
+def fit_synonyms(pairs: Sequence[tuple[str, str]], encoder: Encoder, seed: int) -> Floats:
+    """A matrix under which the vector of what is said lies nearer to its own thing's name than to others."""
+    torch.manual_seed(seed)
+    said, named = (
+        torch.tensor(np.array(list(map(encoder.encode, side)))) for side in zip(*pairs, strict=True)
+    )
+    identity = torch.eye(said.shape[1])
+    change = torch.zeros_like(identity, requires_grad=True)
+
+    def loss() -> Tensor:
+        some = torch.randperm(len(pairs))[:_PAIRS_AT_ONCE]
+        left, right = (functional.normalize(side[some] @ (identity + change)) for side in (said, named))
+        mislinks = functional.cross_entropy(left @ right.T / _PAIR_TEMPERATURE, torch.arange(len(some)))
+        return mislinks + _PAIR_RESTRAINT * change.square().sum()
+
+    losses = (loss() for _ in range(_PAIR_STEPS))
+    _descend([{"params": [change], "lr": _PAIR_RATE}], losses, _PAIR_STEPS, lambda *_: None)
+    return (identity + change).detach().numpy()
 
 
 def _encoded(model: Model, batch: Sequence[Sample]) -> tuple[Tensor, Tensor]:
@@ -263,26 +296,6 @@ def _by_length(samples: list[Sample]) -> Iterator[list[Sample]]:
 def _padded(rows: list[list[int]], filler: int) -> Tensor:
     longest = max(map(len, rows))
     return torch.tensor([row + [filler] * (longest - len(row)) for row in rows])
-
-
-def _exported(model: Model) -> bytes:
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        logging.getLogger().addFilter(
-            lambda record: "pre-processing before quantization" not in record.getMessage()
-        )
-        whole, small = Path(folder, "whole.onnx"), Path(folder, "small.onnx")
-        example = (torch.ones(1, 8, dtype=torch.int64),)
-        torch.onnx.export(model, example, whole, input_names=["ids"], dynamic_axes={"ids": [1]}, dynamo=False)
-        # Seven-bit weights, since eight overflow on processors without VNNI.
-        quantize_dynamic(
-            whole,
-            small,
-            ["MatMul", "Gather"],
-            per_channel=True,
-            reduce_range=True,
-            weight_type=QuantType.QInt8,
-        )
-        return small.read_bytes()
 
 
 def _file(base: str, name: str) -> Path:

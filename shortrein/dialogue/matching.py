@@ -7,14 +7,16 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import TypeVar
 
+import numpy as np
 from rapidfuzz.distance import OSA
 
 from shortrein.core.evidence import Record
-from shortrein.routing.encoder import Encoder
+from shortrein.dialogue.network import Network
+from shortrein.routing.encoder import Encoder, Vector
 
 R = TypeVar("R", bound=Record)
 
-SYNONYM = 0.4
+SYNONYM = 0.3
 """The cosine from which words are taken to mean a record, though they share no word with it."""
 RELATED = 0.2
 """The same, where there are only a few records that they could mean."""
@@ -26,34 +28,15 @@ _NO_TERM = re.compile(
     r"|\bmay (?=(?:i|we|be|have|not)\b)|(?<=\bi) may\b|(?<=\bwe) may\b"
 )
 """A contraction, no cents, and the "may" that is not a month."""
-_FILLERS = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "my",
-        "your",
-        "of",
-        "and",
-        "for",
-        "with",
-        "in",
-        "to",
-        "one",
-        "ones",
-        "that",
-        "this",
-        "it",
-        "s",
-    ]
-)
+_PLURAL = re.compile(r"(?<=[^s]{2})s$|(?:(?<=ss)|(?<=[cs]h)|(?<=x))es$")
+_FILLERS = frozenset(re.findall(r"\w+", "a an the my your of and for with in to one ones that this it s"))
 
 
 @lru_cache(maxsize=8192)
 def terms(text: str) -> tuple[str, ...]:
-    """Lower-case words and numbers, in the singular."""
+    """Lower-case words and numbers, in the singular. A stemmer would take "rugged" for "rug"."""
     words = re.findall(r"[^\W\d_]+|\d+(?:\.\d*[1-9])?", _NO_TERM.sub("", text.casefold()))
-    return tuple(re.sub(r"(?<=[^s]{2})s$|(?:(?<=ss)|(?<=[cs]h)|(?<=x))es$", "", word) for word in words)
+    return tuple(re.sub(r"(?<=..)ie$", "y", _PLURAL.sub("", word)) for word in words)
 
 
 def _alike(said: str, known: str) -> bool:
@@ -123,15 +106,27 @@ def distinct(records: Iterable[R]) -> list[R]:
 
 
 class Matcher:
-    def __init__(self, encoder: Encoder | None) -> None:
-        self._encoder = encoder
-        # A cache of their own, or customers' words would crowd the records' names out.
-        self._of_name = lru_cache(maxsize=4096)(encoder.encode_afresh) if encoder else None
+    def __init__(self, encoder: Encoder | None, network: Network | None = None) -> None:
+        self.encoder = encoder
+        self._synonyms = (
+            network.synonyms
+            if network and encoder and network.header.encoder_digest == encoder.digest
+            else None
+        )
+        # Two caches, or customers' words would crowd the records' names out.
+        self._of_words, self._of_name = (lru_cache(maxsize=size)(self._vector) for size in (256, 4096))
 
     def likeness(self, words: str, record: Record) -> float:
-        if self._encoder is None or self._of_name is None or not record.has_synonyms:
+        if self.encoder is None or not record.has_synonyms:
             return 0
-        return float(self._encoder.encode(words.lower()) @ self._of_name(record.title))
+        return float(self._of_words(words.lower()) @ self._of_name(record.title))
+
+    def _vector(self, text: str) -> Vector:
+        assert self.encoder
+        vector = self.encoder.encode_afresh(text)
+        if self._synonyms is not None:
+            vector = np.einsum("i,ij", vector, self._synonyms)  # `@` would wake a thread for each core
+        return vector / np.linalg.norm(vector)
 
     def may_mean(self, words: str, record: Record) -> bool:
         """Where there is little else that they could mean, words need only not be about something else."""

@@ -22,7 +22,7 @@ from shortrein.core.evidence import Record
 from shortrein.core.reading import Reading, RequestData
 from shortrein.core.ticket import Turn
 from shortrein.dialogue import exact
-from shortrein.dialogue.filling import MOST_CHOICES, ForeignRecordError, Message
+from shortrein.dialogue.filling import MOST_CHOICES, Message, given_by_id
 from shortrein.dialogue.matching import distinct
 from shortrein.dialogue.procedures import Procedure, Slot
 from shortrein.files.quoting import new_text
@@ -162,18 +162,10 @@ class ModelReader:
     def _refuse_foreign_ids(self, reading: Reading, words: str, records: Sequence[Record]) -> None:
         """Whatever the model chose: a ticket that gives someone else's id may mean that record."""
         slots = [slot for it in reading.requests for slot in _asked(self.procedures[it.procedure])]
-        for kind in {slot.type for slot in slots if slot.source}:
-            text, own = (
-                exact.without_addresses(words),
-                [it for it in records if type(it) is kind and it.codes],
-            )
-            text = exact.blanked(text, [at for record in own for at in _places_of(record, text)])
-            known, noun = {part.key for record in own for part in record.parts}, kind.__name__.lower()
-            has_the_shape = (
-                own and self.id_pattern and re.search(self.id_pattern.pattern, text, re.IGNORECASE)
-            )
-            if has_the_shape or exact.names_another(text, [record.codes[0] for record in own], known, noun):
-                raise ForeignRecordError(noun)
+        kinds = {slot.type for slot in slots if slot.source}
+        wanted = [record for record in records if type(record) in kinds]
+        for kind in kinds:
+            given_by_id([it for it in wanted if type(it) is kind], words, self.id_pattern, wanted)
 
     def _objection(self, facts: "_Facts", answer: Any) -> str | None:
         if answer.person != _NOBODY:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import groupby
+from math import ceil
 from pathlib import Path
 from typing import Literal
 
@@ -26,7 +27,7 @@ WINDOW = 250
 _NONE_OF_THESE = 0.15
 _MOST_SERVED = 5
 _SHORTEST_SLIP = 4
-_WORD = re.compile(r"https?://\S{1,300}|[\w.+-]{1,64}@[\w-]{1,64}\.[\w.]{1,64}|\w{1,40}|[^\w\s]")
+_WORD = re.compile(r"https?://\S{1,300}|[\w.+-]{1,64}@[\w-]{1,64}\.[\w.]{1,64}|@?\w{1,40}|[^\w\s]")
 
 Floats = NDArray[np.float32]
 
@@ -49,6 +50,8 @@ class Header(Frozen):
     temperature: float = 1
     """Training leaves it too sure of itself, so its scores are divided by this."""
     thresholds: Thresholds
+    encoder_digest: str | None = None
+    """Of the sentence encoder whose vectors `Weights.synonyms` was fitted to."""
 
 
 @dataclass(frozen=True)
@@ -86,8 +89,10 @@ class Vocabulary:
         return Tokens(words, [*ids, self.end], firsts)
 
     def _ids_of(self, word: str) -> Sequence[int]:
-        """One long number, link or address is as good as another."""
-        if len(word) > 1 and ("@" in word or "://" in word):
+        """One long number, handle, link or address is as good as another."""
+        if word.startswith("@"):
+            word = "@"
+        elif "@" in word or "://" in word:
             word = "email" if "@" in word else "link"
         elif (digits := sum(map(str.isdigit, word))) >= 4:
             word = "1000" if digits < 10 else "9000"
@@ -108,13 +113,24 @@ def joined(subject: str, body: str) -> tuple[str, int]:
     return f"{subject}\n{body}", len(subject)
 
 
+@dataclass(frozen=True)
+class Weights:
+    graph: bytes
+    vocabulary: Vocabulary
+    synonyms: Floats
+    """A matrix that brings the vectors of a thing's names together. Empty if no synonyms were given."""
+    learned: frozenset[int]
+    """A hash of the wording of each example that it was made from."""
+
+
 class Network:
-    def __init__(self, header: Header, graph: bytes, vocabulary: Vocabulary, learned: frozenset[int]) -> None:
-        self.header, self.vocabulary = header, vocabulary
-        self.learned = learned
-        """A hash of the wording of each example that it was made from."""
-        self.digest = digest_bytes(graph + header.model_dump_json().encode())
-        self._session = session_for(graph)
+    def __init__(self, header: Header, weights: Weights) -> None:
+        self.header, self.vocabulary = header, weights.vocabulary
+        self.learned, self.synonyms = weights.learned, weights.synonyms
+        self.digest = digest_bytes(
+            weights.graph + self.synonyms.tobytes() + header.model_dump_json().encode()
+        )
+        self._session = session_for(weights.graph)
 
     def read(self, text: str, subject_end: int, after: str = "") -> tuple[dict[str, float], list[Span]]:
         """The probability of each label, and the marked spans."""
@@ -123,13 +139,15 @@ class Network:
 
     def scores(self, text: str, subject_end: int, after: str) -> tuple[Floats, list[Span]]:
         tokens, count = self.vocabulary.tokens(text, subject_end, after), len(self.header.labels)
-        windows = [self._pass(ids) for ids in np.array_split(tokens.ids, -(-len(tokens.ids) // WINDOW))]
+        size = ceil(len(tokens.ids) / ceil(len(tokens.ids) / WINDOW))
+        windows = [self._pass(tokens.ids[at : at + size]) for at in range(0, len(tokens.ids), size)]
         scores = np.max([w[:, :count].max(0) + w[:, count : 2 * count].mean(0) for w in windows], axis=0)
-        serves, roles = np.split(np.concatenate(windows)[tokens.firsts, 2 * count :], [count], axis=1)
+        firsts = np.concatenate(windows)[tokens.firsts]
+        serves, roles = firsts[:, 2 * count : 3 * count], firsts[:, 3 * count :]
         return scores, self._spans(text, subject_end, tokens.words, serves, roles)
 
-    def _pass(self, ids: NDArray[np.int64]) -> Floats:
-        return np.asarray(self._session.run(None, {"ids": ids.astype(np.int64)[None]})[0][0])
+    def _pass(self, ids: list[int]) -> Floats:
+        return np.asarray(self._session.run(None, {"ids": np.array([ids], np.int64)})[0][0])
 
     def _spans(
         self, text: str, subject_end: int, words: list[re.Match[str]], serves: Floats, roles: Floats
@@ -137,10 +155,10 @@ class Network:
         """Each run of words that have one role, within the subject or the body."""
         odds = np.exp(roles - roles.max(axis=1, keepdims=True))
         odds /= odds.sum(axis=1, keepdims=True)
-        best = np.where(odds[:, 0] > 0.5, 0, odds[:, 1:].argmax(axis=1) + 1)
+        best = np.where(odds[:, 0] > 0.5, 0, odds[:, 1:].argmax(axis=1) + 1).tolist()
         spans = []
         for (role, _), run in groupby(
-            range(len(words)), lambda at: (int(best[at]), words[at].start() < subject_end)
+            range(len(words)), lambda at: (best[at], words[at].start() < subject_end)
         ):
             places = list(run)
             if role:
@@ -166,17 +184,19 @@ def odds_of(labels: Sequence[str], scores: Floats) -> dict[str, float]:
     return dict(zip(labels, odds.tolist(), strict=True))
 
 
-def save_network(path: Path, header: Header, graph: bytes, vocabulary: Vocabulary, learned: set[int]) -> None:
+def save_network(path: Path, header: Header, weights: Weights) -> None:
     """NumPy arrays in a zip, one of them an ONNX graph; never a pickle. It appears whole, or not at all."""
-    texts = {
+    blobs = {
         "header": header.model_dump_json().encode(),
-        "vocabulary": vocabulary.definition.encode(),
-        "spellings": " ".join(vocabulary.spellings).encode(),
+        "vocabulary": weights.vocabulary.definition.encode(),
+        "spellings": " ".join(weights.vocabulary.spellings).encode(),
+        "graph": weights.graph,
     }
-    arrays = {name: np.frombuffer(data, np.uint8) for name, data in {**texts, "graph": graph}.items()}
+    arrays = {name: np.frombuffer(data, np.uint8) for name, data in blobs.items()}
+    learned = np.array(sorted(weights.learned), np.uint64)
     partial = path.with_suffix(".partial")
     with partial.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, learned=np.array(sorted(learned), np.uint64), **arrays)
+        np.savez_compressed(file, allow_pickle=False, learned=learned, synonyms=weights.synonyms, **arrays)
     partial.replace(path)
 
 
@@ -193,7 +213,8 @@ def _loaded(path: Path, _changed_at: int) -> Network:
                 definition, spellings = (stored[it].tobytes().decode() for it in ("vocabulary", "spellings"))
                 vocabulary = Vocabulary(definition, spellings.split())
                 learned = frozenset(stored["learned"].tolist())
-                return Network(Header(**header), stored["graph"].tobytes(), vocabulary, learned)
+                weights = Weights(stored["graph"].tobytes(), vocabulary, stored["synonyms"], learned)
+                return Network(Header(**header), weights)
     except Exception:  # zipfile, NumPy and onnxruntime raise many unrelated types
         raise DeskError(f"{path} is damaged, or is not a reader. Run `shortrein reader train`.") from None
     raise DeskError(f"{path} has format {header['format']}, from a newer shortrein. Upgrade shortrein.")

@@ -8,10 +8,12 @@ from shortrein.core.evidence import Record
 from shortrein.core.reading import Span
 from shortrein.dialogue import exact
 from shortrein.dialogue.examples import ALL, COUNT, KEEP, LEFT, SOME
-from shortrein.dialogue.matching import Matcher, distinct, overlap, terms
+from shortrein.dialogue.matching import SYNONYM, Matcher, distinct, overlap, terms
 
 _SURE = 0.9
-"""How sure "the whole order" must be, to overrule a thing that is named."""
+"""How sure a mark must be, to choose things that the customer did not name."""
+CLEAR = 0.7
+"""A mark that is less sure than this is passed over, where there is a surer one."""
 _ADJOINING = 12
 """Characters: "both of the mugs" is about mugs, and not about the whole order."""
 
@@ -44,6 +46,8 @@ class PartPicker:
         ):
             rest = unmarked
         amounts = self._marked(COUNT, LEFT)
+        if len(rest) < len(self._lines) and self._kept and not whole and not self._implies_the_rest():
+            return []
         if len(rest) == 1:
             return self._units_of(rest[0], amounts, is_whole=bool(whole))
         means_the_rest = all_by_default or len(rest) < len(self._lines)
@@ -73,6 +77,12 @@ class PartPicker:
             if terms(line.title)[-1:] and terms(line.title)[-1] in terms(self.text)
         ]
 
+    def _implies_the_rest(self) -> bool:
+        """To keep a thing may mean all else, though "one lamp is enough, drop the other two" does not."""
+        is_counted = any(1 < number < len(self.units) for number in exact.counts_in(self.text))
+        is_sure = all(span.confidence >= _SURE for span in self._exceptions)
+        return is_sure and (not is_counted or bool(self._marked(COUNT, LEFT)))
+
     def _by_name(self) -> list[Record]:
         amounts: dict[str, list[Span]] = {}
         unclear = []
@@ -80,6 +90,8 @@ class PartPicker:
             found = self._meant_by(span)
             if self._is_taken_back(span):
                 return []
+            if self._is_stray(span):
+                continue
             if any(self._may_be_a_mislink(span, line) for line in found):
                 unclear.append(list[Record]())
                 continue
@@ -101,10 +113,19 @@ class PartPicker:
         """The same words are marked as kept further on."""
         return any(it.start > span.start and terms(it.text) == terms(span.text) for it in self._exceptions)
 
+    def _is_stray(self, span: Span) -> bool:
+        """A doubtful mark on words that no line has, beside a sure one."""
+        sureness = span.confidence if terms(span.text) else 0
+        is_doubtful = sureness < CLEAR <= max(it.confidence for it in self.named)
+        return is_doubtful and not any(overlap(span.text, line).total for line in self._lines)
+
     def _may_be_a_mislink(self, span: Span, line: Record) -> bool:
-        """Only their meaning ties these words to the line, and quite other words mean it too."""
+        """Only a loose likeness ties these words to the line, and quite other words mean it too."""
         others = [it for it in self.named if not set(terms(it.text)) & set(terms(span.text))]
-        return not overlap(span.text, line).total and any(self._meant_by(it) == [line] for it in others)
+        return not self._fits_well(span, line) and any(self._meant_by(it) == [line] for it in others)
+
+    def _fits_well(self, span: Span, line: Record) -> bool:
+        return bool(overlap(span.text, line).total) or self.matcher.likeness(span.text, line) >= SYNONYM
 
     def _meant_by(self, span: Span) -> list[Record]:
         """Words do not mean a line that the same message calls something else, if they can mean another."""
@@ -117,7 +138,7 @@ class PartPicker:
         def goes_by_other_words(line: Record) -> bool:
             others = [it for it in self._exceptions if not set(terms(it.text)) & set(terms(span.text))]
             is_kept = any(overlap(it.text, line).name for it in others) and line in self._kept
-            return is_kept or (line in self._spoken_of and not overlap(span.text, line).total)
+            return is_kept or (line in self._spoken_of and not self._fits_well(span, line))
 
         free = [line for line in self._lines if not goes_by_other_words(line)]
         if found and all(line in free for line in found):
@@ -131,7 +152,7 @@ class PartPicker:
             listed, position = self.offered or lines, exact.position_in(span.text)
             if position is not None and -len(listed) <= position < len(listed):
                 return [listed[position]]
-            if len(lines) == 1 and self.matcher.may_mean(span.text, lines[0]):
+            if len(lines) == 1 and (span.confidence < CLEAR or self.matcher.may_mean(span.text, lines[0])):
                 return list(lines)
         return self.matcher.best(span.text, lines)
 
@@ -146,7 +167,7 @@ class PartPicker:
         if fitting := [count for count in figures if 0 < count < len(units)]:
             return units[: fitting[0]]
         if figures:
-            is_a_set = len(units) == 1 and any(span.role == LEFT for span in amounts)
+            is_a_set = len(units) == 1 and (not self.named or any(span.role == LEFT for span in amounts))
             return units if len(units) in figures or is_a_set else []
         if len(units) == 1 or is_whole or any(span.role == ALL for span in amounts):
             return units

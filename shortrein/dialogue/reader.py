@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from heapq import nlargest
 from itertools import pairwise
 from typing import Self
@@ -118,7 +119,7 @@ class LocalReader:
         if len(network.header.roles) == 1:  # its examples mark no words
             spans = _sentences(text, subject_end)
         odds |= self._flags_of_each(network, odds, spans, text, subject_end)
-        if router.classifier.wordings <= network.learned:
+        if _is_among(router.classifier.wordings, network.learned):
             return odds, spans
         taught: dict[str, float] = {}
         for sentence in _sentences(text, subject_end):
@@ -150,7 +151,10 @@ class LocalReader:
         own: dict[str, str] = {}
         owners: list[str] = []
         for sentence in _sentences(text, subject_end):
-            things = [it for it in spans if it.role != KEEP and sentence.start <= it.start < sentence.end]
+            said = set(terms(sentence.text))
+            things = [
+                it for it in spans if it.role not in QUALIFIERS and said.intersection(terms(it.text)[-1:])
+            ]
             owners = [name for name in asked if any(_serves(it, name, asked) for it in things)] or owners
             own |= {name: f"{own.get(name, '')} {sentence.text}" for name in owners}
         return {
@@ -209,6 +213,7 @@ class LocalReader:
                 message.to(name),
                 own,
                 others,
+                set(present) <= {name},
                 listed,
                 self.matcher,
                 self.id_pattern,
@@ -296,6 +301,11 @@ class _Labels:
     @property
     def confidence_in_withdrawal(self) -> float:
         return min(self.withdrawal, 1 - max(self.unknown, self.going_on, *self.odds.values()))
+
+
+@lru_cache(maxsize=4)
+def _is_among(wordings: frozenset[int], learned: frozenset[int]) -> bool:
+    return wordings <= learned
 
 
 def _clauses(sentence: Span, router: Router) -> list[Span]:

@@ -45,6 +45,10 @@ class ModelClient:
     def settings(self) -> ModelSettings:
         return self.session.cascade.settings
 
+    @property
+    def has_qualified(self) -> bool:
+        return any(map(self.session.cascade.trusts, self.session.cascade.names))
+
     def can_do(self, job: Job) -> bool:
         return bool(self.session.cascade.tiers_for(job))
 

@@ -253,7 +253,7 @@ def _release(work: RunContext, verdict: Verdict) -> Verdict:
 
 def _rests_on_an_unproven_reading(work: RunContext) -> bool:
     """A follow-up builds on the readings before it, whoever reads it."""
-    found, cascade = work.attempt.classification, work.client.session.cascade
+    found = work.attempt.classification
     if any(turn.reading and turn.reading.reader == "model" for turn in work.ticket.history):
-        return not any(map(cascade.trusts, cascade.names))
+        return not work.client.has_qualified
     return found is not None and found.layer == "model" and not work.client.is_trusted(*READING_JOBS)

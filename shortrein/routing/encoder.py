@@ -34,7 +34,10 @@ def session_for(graph: bytes) -> "InferenceSession":
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    slower = ["SkipLayerNormFusion"]  # on a CPU the fused operator takes twice as long as its parts
+    session = onnxruntime.InferenceSession(
+        graph, options, ["CPUExecutionProvider"], disabled_optimizers=slower
+    )
     session.disable_fallback()
     session._model_bytes = None  # its copy of the file, kept only to fall back on another kind of processor
     return session

@@ -44,8 +44,8 @@ def test_the_sample_cases_are_mostly_automated_seldom_wrong_and_never_leak(on_sq
 
     automatable = [is_right(*pair) for pair in pairs if "needs_human" not in pair[0]["best"]]
     acted = [pair for pair in pairs if pair[1].status in ("answered", "needs_approval")]
-    assert sum(automatable) >= 0.85 * len(automatable)
-    assert sum(not is_right(*pair) for pair in acted) <= 0.02 * len(CASES)
+    assert sum(automatable) >= 0.88 * len(automatable)
+    assert sum(not is_right(*pair) for pair in acted) <= 0.015 * len(CASES)
     for expect, outcome in pairs:
         assert not any(
             secret in f"{outcome.reply} {outcome.citations}" for secret in expect.get("reply_lacks", [])

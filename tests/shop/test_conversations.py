@@ -109,3 +109,11 @@ def test_another_matter_on_the_same_order_leaves_the_waiting_proposal_alone(shop
 
     assert second.actions[0]["item_ids"] == ["5400000011"]
     assert shop.record(first.id).outcome.status == "needs_approval"
+
+
+def test_an_id_goes_to_the_request_whose_words_stand_near_it(shop):
+    body = "Please return the daypack from F1000601. Separately, cancel F1000603, which I no longer need."
+
+    done = {action["kind"]: action["order_id"] for action in shop.ask(body, FAY).actions}
+
+    assert done == {"return_items": "#F1000601", "cancel_order": "#F1000603"}

@@ -14,6 +14,7 @@ from safetensors.numpy import load_file, save_file
 from shortrein.core.errors import DeskError
 from shortrein.desk.config import Config
 from shortrein.desk.loader import load_desk
+from shortrein.dialogue.examples import read_synonyms
 from shortrein.dialogue.network import load_network
 
 ROOT = Path(__file__).parents[2]
@@ -52,6 +53,8 @@ def test_a_worse_reader_is_refused_and_a_forced_one_is_used_and_hashed(
 ):
     monkeypatch.setattr("shortrein.dialogue.finetuning._HEAD_BATCHES", 20)
     monkeypatch.setattr("shortrein.desk.finetuning.set_apart", lambda every: (every[::25], every[1::150]))
+    monkeypatch.setattr("shortrein.dialogue.finetuning._PAIR_STEPS", 20)
+    monkeypatch.setattr("shortrein.desk.finetuning.read_synonyms", lambda files: read_synonyms(files)[::200])
     before = load_desk(Config.find(desk_folder)).bundle.hash
     train = ("reader", "train", "--desk", desk_folder, "--base", tiny_encoder, "--epochs", 1)
 
@@ -65,6 +68,7 @@ def test_a_worse_reader_is_refused_and_a_forced_one_is_used_and_hashed(
     bundle = load_desk(Config.find(desk_folder)).bundle
     assert first == again == bundle.manifest["terms"]["reader"]
     assert bundle.hash != before
+    assert load_network(desk_folder / "reader.npz").synonyms.shape == (384, 384)
 
 
 @needs_torch

@@ -36,6 +36,8 @@ _PASSAGES = 8
 _SENTENCES = 8
 """Of those passages, the sentences around which a quotation is judged."""
 _COVERAGE_WEIGHT = 0.3
+_RELATED = 0.25
+"""The least cosine. The reranker was tuned on near misses, and can approve a text on another subject."""
 _TITLE_WORDS = 3
 """A longer title names the business more than the subject, and makes all of its sections look alike."""
 _NEIGHBOURS = 4
@@ -124,6 +126,8 @@ class Answerer:
         if len(question) > MAX_QUESTION_CHARS or not words_of(question):
             return [], np.empty(0, np.float32)
         query, shortlist = self.shortlist(question, on, also)
+        if self._models:
+            shortlist = [one for one in shortlist if max(_likeness(self._models[0], query, one)) >= _RELATED]
         passages = [one.excerpt.passage.model_copy(update={"quote": one.quote}) for one in shortlist]
         return passages, self._features(query, shortlist) if shortlist else np.empty(0, np.float32)
 
@@ -237,9 +241,13 @@ def _load_models() -> tuple[Encoder, Reranker] | None:
 
 def _by_meaning(encoder: Encoder, reranker: Reranker, query: Query, one: _Candidate) -> list[float]:
     """The encoder knows more synonyms than the reranker, and the shortlist has already asked it."""
+    return [reranker.score(query.text, one.titled), *_likeness(encoder, query, one)]
+
+
+def _likeness(encoder: Encoder, query: Query, one: _Candidate) -> list[float]:
+    """To the bare question, and to the question with its story."""
     parts = np.array([encoder.encode(text) for text in one.titled_sentences])
-    likeness = (float(np.max(parts @ encoder.encode(text))) for text in (query.asking, query.text))
-    return [reranker.score(query.text, one.titled), *likeness]
+    return [float(np.max(parts @ encoder.encode(text))) for text in (query.asking, query.text)]
 
 
 def _may_be_sent(passage: Passage, on: date) -> bool:

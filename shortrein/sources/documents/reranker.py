@@ -37,11 +37,15 @@ _LAYER = """
         biases = Concat<axis = 0>(query_bias, key_bias, value_bias)
         attended = com.microsoft.MultiHeadAttention<num_heads = 12>(query, key, value, biases)
         merged = com.microsoft.DynamicQuantizeMatMul(attended, merge_weight, merge_scale)
-        half = com.microsoft.SkipLayerNormalization(merged, some, half_weight, half_bias, merge_bias)
+        merged_biased = Add(merged, merge_bias)
+        merged_added = Add(merged_biased, some)
+        half = LayerNormalization<epsilon = 1e-12>(merged_added, half_weight, half_bias)
         wide = com.microsoft.DynamicQuantizeMatMul(half, widen_weight, widen_scale)
         bent = com.microsoft.FastGelu(wide, widen_bias)
         narrow = com.microsoft.DynamicQuantizeMatMul(bent, narrow_weight, narrow_scale)
-        states = com.microsoft.SkipLayerNormalization(narrow, half, end_weight, end_bias, narrow_bias)
+        narrow_biased = Add(narrow, narrow_bias)
+        narrow_added = Add(narrow_biased, half)
+        states = LayerNormalization<epsilon = 1e-12>(narrow_added, end_weight, end_bias)
     }
 """
 _PARTS = ("weight", "bias")

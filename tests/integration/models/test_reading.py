@@ -195,6 +195,18 @@ def test_a_model_reads_what_is_doubtful_or_everything(server, assisted, local, r
     assert "disagree" not in outcome.reason
 
 
+@pytest.mark.parametrize(("trusted", "calls"), [(True, 1), (False, 0)])
+def test_only_a_qualified_model_reads_what_the_local_reader_is_fairly_sure_of(
+    server, assisted, local, trusted, calls
+):
+    local("cancel", 0.87, order=PENDING)
+    server.respond = capable(read=reading(CANCEL))
+
+    outcome = (qualified(assisted()) if trusted else assisted()).ask("Cancel it.")
+
+    assert (outcome.status, len(server.seen)) == ("needs_approval", calls)
+
+
 @pytest.mark.parametrize(("trusted", "kind"), [(True, "return_items"), (False, "cancel_order")])
 def test_where_the_readers_disagree_the_reviewer_sees_both(server, assisted, local, trusted, kind):
     local("cancel", order=PENDING)

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from contracts.products import Variant
-from shortrein.dialogue.matching import Matcher, other_version
+from shortrein.dialogue.matching import Matcher, other_version, terms
+from shortrein.dialogue.network import load_network
 from shortrein.routing.encoder import DEFAULT_ENCODER, load_encoder
 
 
@@ -61,3 +64,34 @@ def test_a_whole_word_outranks_one_that_only_ends_alike():
 
     assert Matcher(None).best("my Mastercard", [gift, brand]) == [brand]
     assert Matcher(None).best("my gift card", [gift, brand]) == [gift]
+
+
+@pytest.mark.parametrize(
+    ("one", "many"), [("battery", "batteries"), ("hoodie", "hoodies"), ("tie", "ties"), ("box", "boxes")]
+)
+def test_a_plural_is_its_singular(one, many):
+    assert terms(one) == terms(many)
+
+
+def test_the_readers_synonyms_link_more_everyday_words_than_the_encoder_alone():
+    things = {
+        "pants": "Slim Stretch Chinos",
+        "top": "Ribbed Modal Tank",
+        "coat": "Quilted Down Parka",
+        "hat": "Merino Rib Beanie",
+        "pot": "Enameled Dutch Oven",
+        "jug": "Glazed Water Pitcher",
+        "blanket": "Alpaca Throw",
+        "lead": "Reflective Rope Leash",
+        "buggy": "Compact Travel Stroller",
+        "spade": "Stainless Garden Trowel",
+    }
+    lines, encoder = list(map(variant, things.values())), load_encoder(DEFAULT_ENCODER)
+    network = load_network(Path(__file__).parents[3] / "flows/reader.npz")
+
+    alone, taught = (
+        sum([line.name for line in matcher.best(words, lines)] == [name] for words, name in things.items())
+        for matcher in (Matcher(encoder), Matcher(encoder, network))
+    )
+
+    assert taught > alone
