@@ -244,7 +244,7 @@ def fit_synonyms(pairs: Sequence[tuple[str, str]], encoder: Encoder, seed: int) 
 
     losses = (loss() for _ in range(_PAIR_STEPS))
     _descend([{"params": [change], "lr": _PAIR_RATE}], losses, _PAIR_STEPS, lambda *_: None)
-    return (identity + change).detach().numpy()
+    return np.asarray((identity + change).detach())
 
 
 def _encoded(model: Model, batch: Sequence[Sample]) -> tuple[Tensor, Tensor]:
