@@ -464,8 +464,8 @@ class Dialogue:
 
 
 def _subject(ticket: Ticket) -> str:
-    """A reply's subject is the old request, and says nothing new."""
-    return "" if ticket.history else ticket.subject
+    """It says nothing new in a reply, where it is the old request, or if the body only repeats it."""
+    return "" if ticket.history or ticket.subject.strip() == ticket.body.strip() else ticket.subject
 
 
 def _confidence(reading: Reading, requests: Sequence[RequestData], gists: Sequence[object]) -> float:

@@ -110,7 +110,7 @@ class Filler:
     others: Sequence[Span]
     """Those that serve the ticket's other requests."""
     is_alone: bool
-    """Whether the ticket makes no other request."""
+    """Whether the ticket makes no other request that has slots."""
     listed: Lister
     matcher: Matcher
     id_pattern: re.Pattern[str] | None
@@ -362,9 +362,7 @@ class Filler:
             named = [(at, it) for at, it in named if distance(at, ours) <= distance(at, self.others)] or [
                 max(named, key=lambda pair: distance(pair[0], self.others))
             ]
-        elif (
-            named and ours and not self.is_alone
-        ):  # an id that is far from all our words is for the other request
+        elif named and ours and not self.is_alone:  # an id far from our words is the other request's
             nearest = {min((distance(at, [span]), at) for at, _ in named)[1] for span in ours}
             named = [(at, record) for at, record in named if at in nearest]
         return distinct(record for _, record in named)

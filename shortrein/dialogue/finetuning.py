@@ -71,7 +71,7 @@ _PRETRAINED_NAMES = {
 
 
 def _dropped(states: Tensor, training: bool) -> Tensor:
-    """Dropout, by a random stretch of one long mask: on a CPU, drawing each afresh is a tenth of the work."""
+    """Dropout, by a random stretch of one long mask: on a CPU, drawing each afresh is slow."""
     if not training:
         return states
     start = int(torch.randint(len(mask := _mask()) - states.numel(), ()))

@@ -213,7 +213,7 @@ class LocalReader:
                 message.to(name),
                 own,
                 others,
-                set(present) <= {name},
+                not any(self.procedures[other].slots for other in present if other != name),
                 listed,
                 self.matcher,
                 self.id_pattern,

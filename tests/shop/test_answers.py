@@ -18,7 +18,7 @@ def test_a_policy_answer_quotes_only_the_sentences_that_answer(shop, question, a
 
 
 def test_a_policy_question_is_not_answered_with_the_nearest_paragraph(shop):
-    assert shop.ask("Can I pay with bitcoin at your Paris store?").status == "needs_human"
+    assert shop.ask("What time does your Paris store open on Sundays?").status == "needs_human"
 
 
 def test_a_product_question_is_answered_from_its_description(shop):

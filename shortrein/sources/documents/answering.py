@@ -126,8 +126,7 @@ class Answerer:
         if len(question) > MAX_QUESTION_CHARS or not words_of(question):
             return [], np.empty(0, np.float32)
         query, shortlist = self.shortlist(question, on, also)
-        if self._models:
-            shortlist = [one for one in shortlist if max(_likeness(self._models[0], query, one)) >= _RELATED]
+        shortlist = [one for one in shortlist if self._is_related(query, one)]
         passages = [one.excerpt.passage.model_copy(update={"quote": one.quote}) for one in shortlist]
         return passages, self._features(query, shortlist) if shortlist else np.empty(0, np.float32)
 
@@ -210,6 +209,12 @@ class Answerer:
         if self._encoder and query.vector is not None:
             likeness = float(self._encoder.encode(text) @ query.vector)
         return likeness + _COVERAGE_WEIGHT * self._index.coverage(query, words_of(text))
+
+    def _is_related(self, query: Query, one: _Candidate) -> bool:
+        """By a sentence, or as a whole: a FAQ's "Never." means nothing without its question."""
+        if not self._models or max(_likeness(self._models[0], query, one)) >= _RELATED:
+            return True
+        return float(self._models[0].encode(one.titled) @ self._models[0].encode(query.asking)) >= _RELATED
 
     def _features(self, query: Query, shortlist: Sequence[_Candidate]) -> Vector:
         """What `_by_words` and `_by_meaning` find, and how far each score is behind the best candidate's."""

@@ -17,7 +17,7 @@ from shortrein.store.database import Database
 from tests.support import library
 
 LABELS = ("aside", "cancel", "policy", "return", "status", "unknown", "wallet")
-SLANG = ["Zap the whole shebang pronto.", "Kindly zap that shebang.", "Shebang zapping wanted, pronto."]
+SLANG = ["A zap for the shebang, pronto.", "Kindly zap that shebang.", "Shebang zapping wanted, pronto."]
 
 
 @pytest.fixture
