@@ -26,6 +26,7 @@ from shortrein.dialogue.matching import (
     is_all_that_was_said,
     other_version,
     overlap,
+    shares_a_word,
     terms,
 )
 from shortrein.dialogue.parts import CLEAR, PartPicker
@@ -166,9 +167,7 @@ class Filler:
             return any(it.role in (*slot.roles, *QUALIFIERS) and it.role != ALL for it in self.spans)
 
         def sureness(span: Span, slot: Slot) -> float:
-            is_spelt = span.role not in slot.roles or any(
-                overlap(span.text, it).total for it in self.chosen[slot.name]
-            )
+            is_spelt = span.role not in slot.roles or shares_a_word(span.text, self.chosen[slot.name])
             return span.confidence if is_spelt else min(span.confidence, _BY_MEANING)
 
         marks = [

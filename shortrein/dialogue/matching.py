@@ -98,6 +98,10 @@ def _overlap(words: str, title: str, spellings: frozenset[str]) -> Overlap:
     return Overlap(named, len(options), named / max(len(name), 1), len(used) / max(len(content), 1))
 
 
+def shares_a_word(words: str, records: Iterable[Record]) -> bool:
+    return any(overlap(words, record).total for record in records)
+
+
 def distinct(records: Iterable[R]) -> list[R]:
     firsts: dict[str, R] = {}
     for record in records:

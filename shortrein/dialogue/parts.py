@@ -8,7 +8,7 @@ from shortrein.core.evidence import Record
 from shortrein.core.reading import Span
 from shortrein.dialogue import exact
 from shortrein.dialogue.examples import ALL, COUNT, KEEP, LEFT, SOME
-from shortrein.dialogue.matching import SYNONYM, Matcher, distinct, overlap, terms
+from shortrein.dialogue.matching import SYNONYM, Matcher, distinct, overlap, shares_a_word, terms
 
 _SURE = 0.9
 """How sure a mark must be, to choose things that the customer did not name."""
@@ -117,7 +117,7 @@ class PartPicker:
         """A doubtful mark on words that no line has, beside a sure one."""
         sureness = span.confidence if terms(span.text) else 0
         is_doubtful = sureness < CLEAR <= max(it.confidence for it in self.named)
-        return is_doubtful and not any(overlap(span.text, line).total for line in self._lines)
+        return is_doubtful and not shares_a_word(span.text, self._lines)
 
     def _may_be_a_mislink(self, span: Span, line: Record) -> bool:
         """Only a loose likeness ties these words to the line, and quite other words mean it too."""
@@ -125,7 +125,7 @@ class PartPicker:
         return not self._fits_well(span, line) and any(self._meant_by(it) == [line] for it in others)
 
     def _fits_well(self, span: Span, line: Record) -> bool:
-        return bool(overlap(span.text, line).total) or self.matcher.likeness(span.text, line) >= SYNONYM
+        return shares_a_word(span.text, [line]) or self.matcher.likeness(span.text, line) >= SYNONYM
 
     def _meant_by(self, span: Span) -> list[Record]:
         """Words do not mean a line that the same message calls something else, if they can mean another."""
@@ -148,7 +148,7 @@ class PartPicker:
     def _linked(self, span: Span, lines: Sequence[Record]) -> list[Record]:
         if not span.role:
             return [line for line in lines if overlap(span.text, line).name]
-        if not any(overlap(span.text, line).total for line in lines):
+        if not shares_a_word(span.text, lines):
             listed, position = self.offered or lines, exact.position_in(span.text)
             if position is not None and -len(listed) <= position < len(listed):
                 return [listed[position]]
