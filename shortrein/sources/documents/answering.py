@@ -126,7 +126,9 @@ class Answerer:
         if len(question) > MAX_QUESTION_CHARS or not words_of(question):
             return [], np.empty(0, np.float32)
         query, shortlist = self.shortlist(question, on, also)
-        shortlist = [one for one in shortlist if self._is_related(query, one)]
+        if self._models:
+            encoder, _ = self._models
+            shortlist = [one for one in shortlist if _is_related(encoder, query, one)]
         passages = [one.excerpt.passage.model_copy(update={"quote": one.quote}) for one in shortlist]
         return passages, self._features(query, shortlist) if shortlist else np.empty(0, np.float32)
 
@@ -210,12 +212,6 @@ class Answerer:
             likeness = float(self._encoder.encode(text) @ query.vector)
         return likeness + _COVERAGE_WEIGHT * self._index.coverage(query, words_of(text))
 
-    def _is_related(self, query: Query, one: _Candidate) -> bool:
-        """By a sentence, or as a whole: a FAQ's "Never." means nothing without its question."""
-        if not self._models or max(_likeness(self._models[0], query, one)) >= _RELATED:
-            return True
-        return float(self._models[0].encode(one.titled) @ self._models[0].encode(query.asking)) >= _RELATED
-
     def _features(self, query: Query, shortlist: Sequence[_Candidate]) -> Vector:
         """What `_by_words` and `_by_meaning` find, and how far each score is behind the best candidate's."""
         rows = [self._by_words(query, one) for one in shortlist]
@@ -247,6 +243,13 @@ def _load_models() -> tuple[Encoder, Reranker] | None:
 def _by_meaning(encoder: Encoder, reranker: Reranker, query: Query, one: _Candidate) -> list[float]:
     """The encoder knows more synonyms than the reranker, and the shortlist has already asked it."""
     return [reranker.score(query.text, one.titled), *_likeness(encoder, query, one)]
+
+
+def _is_related(encoder: Encoder, query: Query, one: _Candidate) -> bool:
+    """By a sentence, or as a whole: a FAQ's "Never." means nothing without its question."""
+    if max(_likeness(encoder, query, one)) >= _RELATED:
+        return True
+    return float(encoder.encode(one.titled) @ encoder.encode(query.asking)) >= _RELATED
 
 
 def _likeness(encoder: Encoder, query: Query, one: _Candidate) -> list[float]:
