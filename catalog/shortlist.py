@@ -37,11 +37,15 @@ class Outline:
 
 
 def shortlist(orders: Sequence[Outline], text: str, terms: Terms) -> set[str]:
-    """The latest, all that may be `recent`, and those that the text may name by a number or a product."""
+    """The latest, all that may be `recent`, and those that the text may name by a number or a product.
+
+    The earliest too, or a model would take another for "my first order".
+    """
     newest = sorted(orders, key=lambda it: it.days[0] or date.min, reverse=True)
     since = recent_since(terms)
     recent = [it for it in orders if max(filter(None, it.days), default=since) >= since]
-    chosen = (*newest[:LATEST], *recent, *(it for it in orders if it.is_open), *_numbered(orders, text))
+    ends = (*newest[:LATEST], *[it for it in newest if it.days[0]][-1:])
+    chosen = (*ends, *recent, *(it for it in orders if it.is_open), *_numbered(orders, text))
     return {it.order_id for it in (*chosen, *_of_each_kind(newest, text, by_state=not recent))}
 
 

@@ -154,3 +154,9 @@ def test_all_orders_are_counted(big):
 
     assert "43 orders" in reply
     assert "#F" not in reply
+
+
+def test_the_first_order_is_always_read():
+    orders = [Outline(f"#{n}", "", False, [date(2020, 1, n)], [], []) for n in range(1, FEW + 2)]
+
+    assert "#1" in shortlist(orders, "What was in my first order?", Terms())
