@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 from dataclasses import dataclass, replace
 
@@ -28,6 +29,8 @@ class Driver:
     """Drives a service from synchronous tests."""
 
     service: Service
+    patience = 0
+    """Seconds to wait for another runner, such as the `api`'s, which may claim a ticket first."""
 
     def submit(self, body, sender="ada@example.com", origin=None, **fields):
         submission = Submission(sender=sender, body=body, **fields)
@@ -39,14 +42,19 @@ class Driver:
     def ask(self, body, sender="ada@example.com", **fields):
         """Submit a ticket, run it, and return its outcome."""
         ticket_id = self.submit(body, sender, **fields)
-        self.drain()
-        return self.record(ticket_id).outcome
+        return self.settled(ticket_id)
 
     def decide(self, ticket_id, decision, **fields):
         """Decide the ticket's review, run what follows, and return the outcome."""
         anyio.run(rule, self.service, ticket_id, Ruling(decision=decision, **fields), "tester")
+        return self.settled(ticket_id)
+
+    def settled(self, ticket_id):
         self.drain()
-        return self.record(ticket_id).outcome
+        deadline = time.monotonic() + self.patience
+        while (outcome := self.record(ticket_id).outcome).status.in_motion and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return outcome
 
     def record(self, ticket_id):
         with self.service.database.reading() as connection:
@@ -128,7 +136,8 @@ def desk(service):
 
 
 @pytest.fixture
-def api(service):
+def api(service, monkeypatch):
+    monkeypatch.setattr(Driver, "patience", 10)
     with TestClient(create_app(service)) as client:
         yield client
 
