@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
@@ -27,13 +28,19 @@ _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 Vector = NDArray[np.float32]
 
 
-def session_for(graph: bytes) -> "InferenceSession":
-    """It runs on the caller's thread, and keeps no memory from one text to the next."""
+def session_for(graph: bytes, weights: Mapping[str, np.ndarray] | None = None) -> "InferenceSession":
+    """It runs on the caller's thread, and keeps no memory from one text to the next.
+
+    `weights` are those that the graph leaves out.
+    """
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    if weights:
+        values = [onnxruntime.OrtValue.ortvalue_from_numpy(each) for each in weights.values()]
+        options.add_external_initializers(list(weights), values)
     slower = ["SkipLayerNormFusion"]  # on a CPU the fused operator takes twice as long as its parts
     session = onnxruntime.InferenceSession(
         graph, options, ["CPUExecutionProvider"], disabled_optimizers=slower

@@ -96,7 +96,7 @@ class Index:
 
     def ranked(self, query: Query, limit: int, on: date) -> list[int]:
         """Positions of the best entries in force on that day. Of two that tie, the earlier comes first."""
-        if not self.entries:
+        if not (self.entries and query.words):
             return []
         scores = _standardised(self._keywords().get_scores(query.words)) * KEYWORD_WEIGHT
         if query.vector is not None:

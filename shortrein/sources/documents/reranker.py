@@ -23,31 +23,11 @@ REVISION = "233902d25c440f23af6f7d6e94d2946bac0bee0a"
 """The changes hold for this revision alone."""
 CHANGES_FILE = Path(__file__).with_suffix(".npz")
 """For each changed tensor, whole numbers under its name, and what one is worth under `NAME.step`."""
+LAYER_FILE = Path(__file__).with_suffix(".onnx")
+"""The graph of one layer, since the model is published as bare weights."""
 LAYERS, _MAX_TOKENS = 6, 512
 _LARGEST_WEIGHT = 63
 """Seven bits, since eight overflow on processors without VNNI."""
-
-# The model is published as bare weights. This is one layer of it: the new states of some tokens, given all.
-_LAYER = """
-    <ir_version: 8, opset_import: ["": 17, "com.microsoft": 1]>
-    layer (float[1, N, 384] some, float[1, T, 384] all) => (float[1, N, 384] states) {
-        query = com.microsoft.DynamicQuantizeMatMul(some, query_weight, query_scale)
-        key = com.microsoft.DynamicQuantizeMatMul(all, key_weight, key_scale)
-        value = com.microsoft.DynamicQuantizeMatMul(all, value_weight, value_scale)
-        biases = Concat<axis = 0>(query_bias, key_bias, value_bias)
-        attended = com.microsoft.MultiHeadAttention<num_heads = 12>(query, key, value, biases)
-        merged = com.microsoft.DynamicQuantizeMatMul(attended, merge_weight, merge_scale)
-        merged_biased = Add(merged, merge_bias)
-        merged_added = Add(merged_biased, some)
-        half = LayerNormalization<epsilon = 1e-12>(merged_added, half_weight, half_bias)
-        wide = com.microsoft.DynamicQuantizeMatMul(half, widen_weight, widen_scale)
-        bent = com.microsoft.FastGelu(wide, widen_bias)
-        narrow = com.microsoft.DynamicQuantizeMatMul(bent, narrow_weight, narrow_scale)
-        narrow_biased = Add(narrow, narrow_bias)
-        narrow_added = Add(narrow_biased, half)
-        states = LayerNormalization<epsilon = 1e-12>(narrow_added, end_weight, end_bias)
-    }
-"""
 _PARTS = ("weight", "bias")
 _STORED_AS = {
     **{role: f"attention.self.{role}" for role in ("query", "key", "value")},
@@ -105,32 +85,28 @@ class Reranker:
 
     @cached_property
     def _head(self) -> list[list[Vector]]:
-        return [self._tuned(module) for module in ("bert.pooler.dense", "classifier")]
+        return self._tuned("bert.pooler.dense", "classifier")
 
     def _layer(self, number: int) -> "InferenceSession":
-        from onnx import numpy_helper, parser
-
-        model = parser.parse_model(_LAYER)
-        for name, stored in _STORED_AS.items():
-            weight, bias = self._tuned(f"bert.encoder.layer.{number}.{stored}")
-            parts: dict[str, np.ndarray] = {"weight": weight, "bias": bias}
+        modules = self._tuned(*(f"bert.encoder.layer.{number}.{stored}" for stored in _STORED_AS.values()))
+        tensors: dict[str, np.ndarray] = {}
+        for name, (weight, bias) in zip(_STORED_AS, modules, strict=True):
             if weight.ndim > 1:
-                scale = np.abs(weight).max(axis=1) / _LARGEST_WEIGHT
-                parts |= {"weight": np.rint(weight.T / scale).astype(np.int8), "scale": scale}
-            model.graph.initializer.extend(
-                numpy_helper.from_array(v, f"{name}_{k}") for k, v in parts.items()
-            )
-        return session_for(model.SerializeToString())
+                scale = tensors[f"{name}_scale"] = np.abs(weight).max(axis=1) / _LARGEST_WEIGHT
+                weight /= scale[:, None]
+                weight = np.ascontiguousarray(np.rint(weight, out=weight).astype(np.int8).T)
+            tensors |= {f"{name}_weight": weight, f"{name}_bias": bias}
+        return session_for(LAYER_FILE.read_bytes(), tensors)
 
-    def _tuned(self, module: str) -> list[Vector]:
-        """Its weight and its bias. The file is opened anew, so that what is read does not stay in memory."""
+    def _tuned(self, *modules: str) -> list[list[Vector]]:
+        """Each one's weight and bias. The file is opened anew, or what is read would stay in memory."""
         published = _opened(self.weights_file)
-        tensors = {name: published.get_tensor(name) for name in (f"{module}.{part}" for part in _PARTS)}
+        tensors = {f"{it}.{part}": published.get_tensor(f"{it}.{part}") for it in modules for part in _PARTS}
         if self._changes_file:
             with np.load(self._changes_file, allow_pickle=False) as changes:
                 for name in tensors.keys() & changes.keys():
                     tensors[name] += changes[name] * changes[f"{name}.step"]
-        return list(tensors.values())
+        return [[tensors[f"{module}.{part}"] for part in _PARTS] for module in modules]
 
     @cached_property
     def _tokenizer(self) -> "CompiledTokenizer":

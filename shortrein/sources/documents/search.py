@@ -55,8 +55,7 @@ class Documents(Source):
         return Answerer(self._indexes[False], self._encoder)
 
     def _best(self, question: str, limit: int, internal: bool, on: date | None) -> list[Hit]:
-        if not (query := Query.of(question, self._encoder)).words:
-            return []
+        query = Query.of(question, self._encoder)
         return self._indexes[internal].best(query, limit, on or datetime.now(UTC).date())
 
 

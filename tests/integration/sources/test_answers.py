@@ -14,7 +14,7 @@ from shortrein import Answer, Documents, Draft, Passage, say
 from shortrein.core.errors import DeskError
 from shortrein.pipeline.verifier import validation_error
 from shortrein.sources.documents.passages import best_quote, quotable
-from shortrein.sources.documents.reranker import REVISION, Reranker, load_reranker
+from shortrein.sources.documents.reranker import LAYER_FILE, REVISION, Reranker, load_reranker
 
 MUSEUM = """
 # Visiting the Lantern Museum
@@ -130,6 +130,13 @@ def test_a_reranker_that_cannot_be_had_is_an_error_with_the_remedy(monkeypatch):
 
 def reranker_with(changes):
     return Reranker(load_reranker().weights_file, load_reranker().tokenizer_file, changes)
+
+
+def test_the_shipped_layer_is_the_one_that_its_source_makes():
+    pytest.importorskip("onnx", reason="The train extra is not installed.")
+    from benchmarks.sources.reranker_layer import layer
+
+    assert LAYER_FILE.read_bytes() == layer()
 
 
 def test_without_its_changes_the_reranker_gives_the_scores_on_its_model_card():
