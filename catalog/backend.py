@@ -27,6 +27,8 @@ class Sale(NamedTuple):
 class Orders(NamedTuple):
     orders: Sequence[Order]
     more: bool
+    unlisted: int = 0
+    """How many are on no page, because they are not on the shortlist."""
 
 
 class Listing(NamedTuple):

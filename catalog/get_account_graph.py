@@ -33,6 +33,7 @@ class AccountGraph(Frozen):
     variants: tuple[Variant, ...] = ()
     tickets: tuple[EarlierTicket, ...] = ()
     more: bool = False
+    unlisted: int = Field(0, description="How many orders `likely` leaves out.")
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class GetAccountGraph(Tool[GraphQuery, AccountGraph]):
         in. Not for rules (search_policies), totals (query_warehouse) or one order (get_order).
     """
     contract = Contract(
-        version=4,
+        version=5,
         scope="customer",
         addressing="Starts from the customer; variants are reached from the shop's own item ids.",
         ordering="Tickets oldest first; every other list by id.",

@@ -79,14 +79,17 @@ class SqlBackend(Backend):
     def orders(self, scope: Scope, page: int, size: int, *, likely: bool = False) -> Result[Orders]:
         walk = partial(self.warehouse.walk, scope, "orders", follow=WHOLE_ORDER)
         reached = walk(size=min(size, FEW)) if likely else walk(page=page, size=size)
+        unlisted = 0
         if likely and isinstance(reached, Found) and (reached.value.more or page > 1):
             if not isinstance(outlines := self._outlines(scope), Found):
                 return outlines
             chosen = shortlist(outlines.value, scope.words, self.terms)
             reached = walk({"order_id": chosen}, page=page, size=size)
+            unlisted = len(outlines.value) - len(chosen)
         if not isinstance(reached, Found):
             return reached
-        return checked(lambda: Found(Orders(orders_in(reached.value.rows, self.terms), reached.value.more)))
+        found = reached.value
+        return checked(lambda: Found(Orders(orders_in(found.rows, self.terms), found.more, unlisted)))
 
     def payment_methods(self, scope: Scope) -> Result[Sequence[PaymentMethod]]:
         return self._table(scope, "payment_methods", lambda rows: [method_of(row) for row in rows])

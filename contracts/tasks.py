@@ -6,7 +6,7 @@ from typing import Annotated
 from contracts.orders import Order
 from contracts.payments import Figure, Ledger, PaymentMethod
 from contracts.products import Variant
-from shortrein import Evidence, FromSlot, FromWords, Frozen, Passage, Record
+from shortrein import Evidence, FromSlot, FromWords, Frozen, Omitted, Passage, Record
 
 
 class OrdersTask(Frozen):
@@ -52,6 +52,7 @@ class Account(Frozen):
     orders: tuple[Order, ...] = ()
     """Of a customer with many, only those that the ticket can be about."""
     methods: tuple[PaymentMethod, ...] = ()
+    omitted: Omitted | None = None
 
 
 class Entry(Record):

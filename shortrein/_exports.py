@@ -3,7 +3,18 @@
 from shortrein.core.action import Action, ActionData, Done, Executor, Monitor, Proposal, Refused, Setback
 from shortrein.core.attempt import Classification, Part
 from shortrein.core.errors import DeskError
-from shortrein.core.evidence import Draft, Evidence, Failed, Found, Nothing, Record, Result, Statement, say
+from shortrein.core.evidence import (
+    Draft,
+    Evidence,
+    Failed,
+    Found,
+    Nothing,
+    Omitted,
+    Record,
+    Result,
+    Statement,
+    say,
+)
 from shortrein.core.outcome import Outcome, Subtask
 from shortrein.core.reading import RequestData
 from shortrein.core.status import Cause, Status
@@ -67,6 +78,7 @@ __all__ = [
     "Money",
     "Monitor",
     "Nothing",
+    "Omitted",
     "Outcome",
     "Part",
     "Passage",

@@ -29,8 +29,8 @@ GROUPS = {
     "Procedures": "Request slot procedure Findings Replies Ending Ask Escalate Close Address",
     "Actions": "Proposal Money Action SqlAction FromSlot Changes Refused Done Executor ActionData Writer "
     "Monitor Setback",
-    "Records and tools": """Record tool Scope FromWords Result Found Nothing Failed lookup worker Toolbox
-        Tool Contract""",
+    "Records and tools": """Record Omitted tool Scope FromWords Result Found Nothing Failed lookup worker
+        Toolbox Tool Contract""",
     "Replies and evidence": "Statement say Draft Evidence",
     "The desk": "Kit Rule Frozen DeskError Outcome Status Cause RequestData",
     "Sources": """Warehouse Schema Api ClientCredentials Documents Passage History EarlierTicket read_records

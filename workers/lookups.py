@@ -6,7 +6,7 @@ from catalog.query_warehouse import QueryWarehouse, WarehouseQuery
 from catalog.search_policies import PolicyQuery, SearchPolicies
 from contracts import tasks
 from contracts.payments import Ledger
-from shortrein import Failed, Found, Nothing, Result, Toolbox, worker
+from shortrein import Failed, Found, Nothing, Omitted, Result, Toolbox, worker
 
 
 @worker(tools=[GetAccountGraph])
@@ -16,7 +16,9 @@ async def account_lookup(task: tasks.AccountTask, tools: Toolbox) -> Result[task
     if not isinstance(pages, Found):
         return pages
     orders = tuple(order for page in pages.value for order in page.orders)
-    return Found(tasks.Account(orders=orders, methods=pages.value[0].payment_methods))
+    first = pages.value[0]
+    omitted = Omitted(note=f"{first.unlisted} older orders are not listed.") if first.unlisted else None
+    return Found(tasks.Account(orders=orders, methods=first.payment_methods, omitted=omitted))
 
 
 @worker(tools=[GetOrder])

@@ -122,13 +122,14 @@ class ShopifyBackend(Backend):
     @_or_failed
     def orders(self, scope: Scope, page: int, size: int, *, likely: bool = False) -> Result[Orders]:
         account = self._account(scope)
-        orders = account.every_order()
+        orders = every = account.every_order()
         if likely and len(orders) > FEW:
             _, found = self._admin.pages(operations.OUTLINES, "customer", "orders", id=account.customer["id"])
             chosen = shortlist([outline_of(it, account.zone) for it in found], scope.words, self.terms)
             orders = [it for it in orders if it["name"] in chosen]
         rest = orders[(page - 1) * size :]
-        return Found(Orders([it.sale.order for it in self._read(account, rest[:size])], len(rest) > size))
+        read = [it.sale.order for it in self._read(account, rest[:size])]
+        return Found(Orders(read, len(rest) > size, len(every) - len(orders)))
 
     @_or_failed
     def payment_methods(self, scope: Scope) -> Result[Sequence[PaymentMethod]]:

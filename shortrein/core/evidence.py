@@ -124,6 +124,13 @@ class Record(Frozen):
         return self.title or self.key
 
 
+class Omitted(Record):
+    """A worker that lists only some records returns this among them, so that a model is told."""
+
+    note: str
+    """A sentence: 40 older invoices are not listed."""
+
+
 # A reply before it is verified.
 
 

@@ -7,25 +7,26 @@ from their declarations.
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import MISSING, dataclass, field, replace
+from dataclasses import MISSING, dataclass, replace
 from datetime import date
-from enum import Enum
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any
 
 import anyio
-from pydantic import BaseModel, JsonValue, ValidationError
+from pydantic import JsonValue, ValidationError
 
 from shortrein.core.action import Action, ActionData, Proposal
 from shortrein.core.attempt import UNKNOWN, Classification
 from shortrein.core.errors import DeskError, InputError
-from shortrein.core.evidence import Draft, Failed, Found, Record, Statement
+from shortrein.core.evidence import Draft, Record, Statement
 from shortrein.core.outcome import MAX_SUBTASKS, Subtask
 from shortrein.core.reading import Reading, RequestData
 from shortrein.core.status import Cause
 from shortrein.core.ticket import Ticket
+from shortrein.core.turns import LONG, turn
 from shortrein.core.verdict import Answer, Ask, Close, Escalate, Propose, Verdict, Withdraw
 from shortrein.dialogue.filling import ForeignRecordError, Message
+from shortrein.dialogue.listings import Listings, LookupFailedError, UnlistedError, task_for
 from shortrein.dialogue.matching import terms
 from shortrein.dialogue.model_reader import Material, ModelReader
 from shortrein.dialogue.network import Thresholds, joined
@@ -45,7 +46,7 @@ from shortrein.llm.jobs import READ
 from shortrein.routing.router import Router, Rule
 from shortrein.routing.sentences import looks_english, looks_foreign
 from shortrein.tools.toolbox import Toolbox
-from shortrein.tools.worker import Findings, records_in
+from shortrein.tools.worker import Findings
 
 _BY_HAND = "Your own system will not be changed. Do this there first, and approve once it is done: {}"
 _CERTAIN = Thresholds(reply=0, proposal=0)
@@ -71,35 +72,6 @@ class Understood:
 
 class OnlyUnanswered(Escalate):
     """Nothing is left of a ticket but an open question. The draft holds the answers to the rest."""
-
-
-class LookupFailedError(Exception):
-    def __init__(self, failure: Failed) -> None:
-        self.failure = failure
-
-
-@dataclass
-class Listings:
-    """The records that a reader may choose among. Each slot's own worker lists them, inside the budget."""
-
-    tools: Toolbox
-    _found: dict[tuple[Enum, str], list[Record]] = field(default_factory=dict)
-
-    async def of(self, slot: Slot, values: dict[str, JsonValue], words: str) -> list[Record]:
-        assert slot.source is not None
-        task = _task(slot.source, [RequestData(procedure="", slots=values)], words)
-        if task is None:
-            return []
-        if (key := (slot.source, task.model_dump_json())) not in self._found:
-            result = await slot.source.value.run_beside(self.tools, task)
-            if isinstance(result, Failed):
-                raise LookupFailedError(result)
-            self._found[key] = list(records_in(result.value)) if isinstance(result, Found) else []
-        return [record for record in self._found[key] if type(record) is slot.type]
-
-    @property
-    def all(self) -> list[Record]:
-        return [record for records in self._found.values() for record in records]
 
 
 @dataclass(frozen=True)
@@ -137,8 +109,8 @@ class Dialogue:
 
         A doubt that sent it to a person stays, so that a follow-up cannot make a guess certain.
         """
-        for turn in reversed(ticket.history):
-            if (reading := turn.reading) is None:
+        for last in reversed(ticket.history):
+            if (reading := last.reading) is None:
                 continue
             if reading.withdraws:
                 break
@@ -146,8 +118,8 @@ class Dialogue:
                 it for it in reading.requests if (p := self.reader.procedures.get(it.procedure)) and p.slots
             ]
             if about:
-                sure = min(reading.confidence, *(it.confidence for it in about)) if turn.with_a_person else 1
-                return [it.model_copy(update={"asked": turn.was_asked, "confidence": sure}) for it in about]
+                sure = min(reading.confidence, *(it.confidence for it in about)) if last.with_a_person else 1
+                return [it.model_copy(update={"asked": last.was_asked, "confidence": sure}) for it in about]
         return []
 
     def classify(self, ticket: Ticket, text: str, router: Router) -> Classification:
@@ -170,23 +142,15 @@ class Dialogue:
         flags = {label: chance for label, chance in found.odds.items() if "=" in label}
         whole, mail = joined(_subject(ticket), text)[0], f"{ticket.subject}\n{ticket.body}"
         message = Message(whole, mail, flags, self.today(), self.replies.currency)
-        listings = Listings(tools)
-        last_reply = next((turn.text for turn in ticket.history[-1:] if turn.speaker == "desk"), None)
-
-        async def listed(slot: Slot, values: dict[str, JsonValue], words: str) -> list[Record]:
-            try:
-                return await listings.of(slot, values, words)
-            except LookupFailedError as error:
-                if known or error.failure.fault != "forbidden":
-                    raise
-                return []
+        listings = Listings(tools, known)
+        last_reply = next((it.text for it in ticket.history[-1:] if it.speaker == "desk"), None)
 
         def understood(reading: Reading, thresholds: Thresholds) -> Understood | Escalate:
             if allowed := reading if known else self._for_a_stranger(reading):
                 return Understood(allowed, message.text.strip(), listings.all, thresholds, last_reply)
             return Escalate(Cause.UNKNOWN_SENDER, f"{ticket.sender} is not the address of a known customer.")
 
-        material = Material(found, message, self.open_requests(ticket), ticket.history, listed)
+        material = Material(found, message, self.open_requests(ticket), ticket.history, listings)
         try:
             reading, thresholds = await self._read_locally(material), self.reader.thresholds(router)
             local = understood(reading, thresholds)
@@ -213,14 +177,14 @@ class Dialogue:
         return self._beside(brief, local, trusted=models.is_trusted(READ.name))
 
     async def _read_locally(self, material: Material) -> Reading:
-        def listed(slot: Slot, values: dict[str, JsonValue], words: str) -> Sequence[Record]:
-            async def on_the_loop() -> Sequence[Record]:
-                return await material.listed(slot, values, words)
-
-            return anyio.from_thread.run(on_the_loop)
-
-        given = material.found, material.message, material.before, listed
-        return await anyio.to_thread.run_sync(self.reader.read, *given)
+        """The reader starts again after each lookup, or it would hold a turn that the worker needs."""
+        given = material.found, material.message, material.before, material.listings.at_hand
+        while True:
+            try:
+                async with turn(LONG):
+                    return await anyio.to_thread.run_sync(self.reader.read, *given)
+            except UnlistedError as wanted:
+                await material.listings.fetch(wanted.source, wanted.task)
 
     def _for_a_stranger(self, reading: Reading) -> Reading | None:
         """None if it needs a customer's data."""
@@ -235,7 +199,7 @@ class Dialogue:
         """A conversation that a model has read stays with it: its state holds no marked words."""
         if not models.can_do(READ):
             return False
-        read_before = any(turn.reading and turn.reading.reader == "model" for turn in material.turns)
+        read_before = any(it.reading and it.reading.reader == "model" for it in material.turns)
         if models.settings.reads == "first" or read_before or looks_foreign(material.message.text):
             return True
         reading = local.reading
@@ -304,7 +268,7 @@ class Dialogue:
         subtasks = []
         for member in useful if len(useful) <= MAX_SUBTASKS else needed:
             theirs = [request for request in requests if member in self.procedures[request.procedure].workers]
-            if (task := _task(member, theirs, brief.words)) is not None:
+            if (task := task_for(member, theirs, brief.words)) is not None:
                 subtasks.append(member.value.task(task))
         return subtasks
 
@@ -494,25 +458,6 @@ def _gist(ending: Ending) -> object:
         case Statement(text=text) | Ask(Draft(text=text)):
             return text
     return ending
-
-
-def _task(member: Enum, requests: Sequence[RequestData], words: str) -> BaseModel | None:
-    """None if the requests have none of the slots that it works on."""
-    model: type[BaseModel] = member.value.args
-    values: dict[str, Any] = {}
-    ties = dict(bound_fields(model))
-    for name, tie in ties.items():
-        if not isinstance(tie, FromSlot):
-            values[name] = words
-            continue
-        held = [request.slots[tie.name] for request in requests if tie.name in request.slots]
-        flat = [it for value in held for it in (value if isinstance(value, list) else [value])]
-        if flat:
-            is_many = get_origin(model.model_fields[name].annotation) is tuple
-            values[name] = tuple(dict.fromkeys(map(str, flat))) if is_many else flat[0]
-    if any(info.is_required() and name not in values for name, info in model.model_fields.items()):
-        return None
-    return model(**values)
 
 
 def _bound(each: Procedure, data: RequestData, records: Sequence[Record]) -> dict[str, Any]:

@@ -12,8 +12,8 @@ from pydantic import JsonValue
 from shortrein.core.evidence import Record
 from shortrein.core.reading import RequestData
 from shortrein.core.values import Frozen
-from shortrein.dialogue.dialogue import Listings
 from shortrein.dialogue.exact import Address
+from shortrein.dialogue.listings import Listings
 from shortrein.dialogue.procedures import Procedure, Slot
 
 Kind = Literal["choice", "yes_no", "number", "amount", "date", "address", "text"]

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -18,11 +18,12 @@ from pydantic import JsonValue, ValidationError
 from pydantic_core import to_jsonable_python
 
 from shortrein.core.attempt import Classification
-from shortrein.core.evidence import Record
+from shortrein.core.evidence import Omitted, Record
 from shortrein.core.reading import Reading, RequestData
 from shortrein.core.ticket import Turn
 from shortrein.dialogue import exact
 from shortrein.dialogue.filling import MOST_CHOICES, Message, given_by_id
+from shortrein.dialogue.listings import Listings
 from shortrein.dialogue.matching import distinct
 from shortrein.dialogue.procedures import Procedure, Slot
 from shortrein.files.quoting import new_text
@@ -37,6 +38,7 @@ _MOST_VERSIONED = 40
 _WORTH_A_SEARCH = 0.1
 """At these odds of a procedure, the words that the local reader marked lead the search for its records."""
 _MOST_TURNS, _TURN_CHARACTERS, _FRAMING_TOKENS = 4, 800, 150
+_MAY_BE_OMITTED = "If the message may mean one that is not listed, as by comparing them, it is unclear."
 _NOBODY, _UNSTATED = "not needed", "unstated"
 _LEFTOVERS = {
     "unclear": "A model could not tell what it asks for.",
@@ -52,7 +54,7 @@ class Material:
     message: Message
     before: Sequence[RequestData]
     turns: Sequence[Turn]
-    listed: Callable[[Slot, dict[str, JsonValue], str], Awaitable[Sequence[Record]]]
+    listings: Listings
 
 
 class UnfoundedError(Exception):
@@ -70,6 +72,8 @@ class ModelReader:
         data = {"message": material.message.text.strip(), "today": str(material.message.today)}
         data |= _conversation(material)
         records = await self._records(material)
+        if notes := [it.note for it in material.listings.all if isinstance(it, Omitted)]:
+            data["omitted"] = " ".join([*dict.fromkeys(notes), _MAY_BE_OMITTED])
         room = client.settings.context.evidence - sum(map(tokens_in, data.values())) - _FRAMING_TOKENS
         data["records"], shown = _listing(records, room)
         facts = _Facts(material, shown)
@@ -130,7 +134,7 @@ class ModelReader:
                 is_suspected = each.public and material.found.odds.get(each.name, 0) > _WORTH_A_SEARCH
                 marked = [span.text for span in material.found.spans if span.role in slot.roles]
                 words = " ".join([*marked * is_suspected, material.message.text.strip()])
-                found = await material.listed(slot, {}, words)
+                found = await material.listings.of(slot, {}, words)
                 (public if each.public else own).extend(found)
                 ranks.update(record.key for record in _likeliest(slot, found) if slot.likely)
         spoken_of = json.dumps([[it.slots, it.missing] for it in material.before], ensure_ascii=False)
@@ -147,7 +151,7 @@ class ModelReader:
                 olds = distinct(it for one in own for it in (one, *one.parts) if type(it) is kind)
                 titles = [old.title for old in olds[:_MOST_VERSIONED]]
                 keys: list[JsonValue] = [old.key for old in olds[:_MOST_VERSIONED]]
-                found = await material.listed(slot, {slot.instead_of: keys}, "") if keys else []
+                found = await material.listings.of(slot, {slot.instead_of: keys}, "") if keys else []
                 fitting = [it for it in found if it.title in titles]
                 versions += sorted(fitting, key=lambda version: titles.index(version.title))
         first = own[: 2 * MOST_CHOICES]

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from shortrein.core.attempt import ASIDE, UNKNOWN, Classification, Part
 from shortrein.core.status import Cause
+from shortrein.core.turns import LONG, turn
 from shortrein.core.verdict import Escalate, Ignore
 from shortrein.llm.context import invented_numbers
 from shortrein.llm.jobs import CLASSIFY, one_of, shape
@@ -93,7 +94,8 @@ async def _routed_in_company(work: RunContext) -> _Routed:
     """
 
     async def route_all(works: Sequence[RunContext]) -> list[_Routed]:
-        return await anyio.to_thread.run_sync(lambda: [_routed(each) for each in works])
+        async with turn(LONG):
+            return await anyio.to_thread.run_sync(lambda: [_routed(each) for each in works])
 
     if (group := _GROUP.get(None)) is None:
         _GROUP.set(group := Group(route_all))

@@ -22,8 +22,9 @@ from shortrein.core.values import Frozen, digest, explain
 from shortrein.core.verdict import Answer, Ask, Close, Escalate, Propose, Verdict
 from shortrein.desk.definition import Case
 from shortrein.dialogue import forms
-from shortrein.dialogue.dialogue import Dialogue, Listings, LookupFailedError, Understood
+from shortrein.dialogue.dialogue import Dialogue, Understood
 from shortrein.dialogue.forms import Form
+from shortrein.dialogue.listings import Listings, LookupFailedError
 from shortrein.dialogue.procedures import Procedure, kind_of
 from shortrein.pipeline.context import RunContext
 from shortrein.pipeline.decide import fulfil

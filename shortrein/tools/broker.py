@@ -15,6 +15,7 @@ from pydantic import Field
 
 from shortrein.core.attempt import Attempt, Journal, ToolCall, ToolChoice
 from shortrein.core.evidence import Evidence, Failed, Found, Nothing, Result
+from shortrein.core.turns import BRIEF, LONG, turn
 from shortrein.core.values import Frozen, digest
 from shortrein.routing.encoder import Encoder
 from shortrein.telemetry.logs import log_failure
@@ -174,7 +175,10 @@ class Broker:
         return result
 
     async def _run(self, tool: Tool[A, R], args: A, scope: Scope) -> Result[R]:
-        async with _heavy_turns() if tool.is_heavy(args) else nullcontext():
+        if tool.is_heavy(args):
+            async with _heavy_places(), turn(LONG):
+                return await self._timed(tool, args, scope)
+        async with nullcontext() if tool.contract.remote else turn(BRIEF):
             return await self._timed(tool, args, scope)
 
     async def _timed(self, tool: Tool[A, R], args: A, scope: Scope) -> Result[R]:
@@ -190,14 +194,14 @@ class Broker:
         return Failed("timeout", f"{tool.name} did not answer within {self._seconds:g} s.")
 
 
-_TURNS = RunVar[anyio.Semaphore]("heavy tools")
+_PLACES = RunVar[anyio.Semaphore]("heavy tools")
 
 
-def _heavy_turns() -> anyio.Semaphore:
+def _heavy_places() -> anyio.Semaphore:
     """Side by side, a backlog of such calls would all be slow together, and all time out."""
-    if (turns := _TURNS.get(None)) is None:
-        _TURNS.set(turns := anyio.Semaphore(max((os.cpu_count() or 1) // 2, 1)))
-    return turns
+    if (places := _PLACES.get(None)) is None:
+        _PLACES.set(places := anyio.Semaphore(max((os.cpu_count() or 1) // 2, 1)))
+    return places
 
 
 def _is_result(result: object, kind: type) -> bool:

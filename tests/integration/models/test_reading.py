@@ -7,6 +7,7 @@ from shortrein.dialogue.reader import LocalReader
 from tests.integration.models.answers import DONE, capable, quoting, reading, request, step, wording
 from tests.integration.models.desks import PASSAGE, QUESTION, attempt_of, cause_of, qualified, reasons
 from tests.integration.models.server import Status
+from tests.shop.test_many_orders import OLD, add_old_orders
 
 JACKET, MUG, LARGE_JACKET, STOVE = "5100000012", "5500000011", "5100000013", "5200000011"
 PENDING, DELIVERED, SHIPPED, BENS = "#F1000101", "#F1000102", "#F1000103", "#F1000201"
@@ -81,6 +82,20 @@ def test_the_model_is_shown_the_senders_records_alone_and_no_card_number(server,
     (seen,) = server.seen
     assert all(key in seen.data("records") for key in (PENDING, DELIVERED, JACKET, LARGE_JACKET, "card_ada"))
     assert not any(secret in seen.text for secret in (BENS, "_ben", "4242 4242", "receive_return"))
+
+
+def test_the_model_is_told_if_it_is_not_shown_every_order(server, desk_folder, assisted, local):
+    add_old_orders(desk_folder / "tables")
+    desk = qualified(assisted(models__route="static"))
+    server.respond = capable(read=reading(person="unclear"))
+
+    for sender in ("ada@example.com", "ben@example.com"):
+        desk.ask("What was in my biggest order?", sender)
+
+    of_many, of_few = server.seen
+    listed = sum(line.startswith("Order ") for line in of_many.data("records").splitlines())
+    assert of_many.data("omitted").startswith(f"{len(OLD) + 3 - listed} older orders are not listed.")
+    assert "not listed" not in of_few.text
 
 
 UNFOUNDED = {
