@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from enum import Enum
+from itertools import dropwhile
 from math import inf
 from statistics import fmean
 from typing import Any
@@ -29,12 +30,13 @@ from shortrein.dialogue.matching import (
     shares_a_word,
     terms,
 )
-from shortrein.dialogue.parts import CLEAR, PartPicker
+from shortrein.dialogue.parts import CLEAR, SURE, PartPicker
 from shortrein.dialogue.procedures import Procedure, Slot
 
 MOST_CHOICES = 8
 _SENTENCE = re.compile(r"\A[^\n]*|(?:[^.?!\n]|\.(?=\w)|\n(?=[a-z]))+[.?!]*")
-_STORY_SENTENCES = 2
+_STORY_SENTENCES, _LEAD_IN = 2, 2
+"""The most sentences of a question's story, and the most words that only lead up to it."""
 _BY_MEANING = 0.85
 """The most confidence in words that share no spelling with what they are taken to mean."""
 A_LEANING = 0.2
@@ -518,11 +520,29 @@ def _passages(spans: Sequence[Span], message: Message, others: Sequence[Span]) -
     if not any(span.role for span in marks):
         return [span.text for span in marks]
     sentences = [found for found in _SENTENCE.finditer(text) if found[0].strip()]
-    asked = [it for it in sentences if any(it.start() < span.end and span.start < it.end() for span in marks)]
+    own = {it: found for it in sentences if (found := [span for span in marks if _shares_words(it, span)])}
+
+    def is_story(sentence: re.Match[str]) -> bool:
+        return not sentence[0].endswith("?") and all(span.confidence < SURE for span in own[sentence])
+
+    asked = list(dropwhile(is_story, own)) or list(own)  # a faint mark may spill into what goes before
     if len(asked) == 1 and not others:
         story = [it for it in sentences if subject_end <= it.start() < asked[0].start()][-_STORY_SENTENCES:]
         return [" ".join(" ".join(it[0] for it in (*story, *asked)).split())]
-    return [" ".join(it[0].split()) for it in asked]
+    return [" ".join(text[_opening(it, own[it][0], others) : it.end()].split()) for it in asked]
+
+
+def _shares_words(sentence: re.Match[str], span: Span) -> bool:
+    shared = sentence.string[max(sentence.start(), span.start) : min(sentence.end(), span.end)]
+    return any(map(str.isalnum, shared))
+
+
+def _opening(sentence: re.Match[str], first: Span, others: Sequence[Span]) -> int:
+    """Where a question starts: not with "Also," or with another request."""
+    before = sentence.string[sentence.start() : first.start]
+    is_anothers = any(sentence.start() <= it.start < first.start for it in others)
+    is_apart = before.rstrip().endswith((",", ":", " and"))
+    return first.start if is_apart and (is_anothers or len(before.split()) <= _LEAD_IN) else sentence.start()
 
 
 def _likeliest(slot: Slot, records: Sequence[Record]) -> list[Record]:

@@ -10,7 +10,7 @@ from shortrein.dialogue import exact
 from shortrein.dialogue.examples import ALL, COUNT, KEEP, LEFT, SOME
 from shortrein.dialogue.matching import SYNONYM, Matcher, distinct, overlap, shares_a_word, terms
 
-_SURE = 0.9
+SURE = 0.9
 """How sure a mark must be, to choose things that the customer did not name."""
 CLEAR = 0.7
 """A mark that is less sure than this is passed over, where there is a surer one."""
@@ -34,7 +34,7 @@ class PartPicker:
         whole = [span for span in self._marked(ALL) if not self._adjoins_a_name(span)]
         if self.named and not whole:
             return self._by_name()
-        is_torn = bool(self.named) and all(span.confidence < _SURE for span in whole)
+        is_torn = bool(self.named) and all(span.confidence < SURE for span in whole)
         is_unclear = is_torn or any(len(self._linked(it, self._lines)) != 1 for it in self._exceptions)
         if whole and is_unclear and len(self._lines) > 1:
             return []
@@ -80,7 +80,7 @@ class PartPicker:
     def _implies_the_rest(self) -> bool:
         """To keep a thing may mean all else, though "one lamp is enough, drop the other two" does not."""
         is_counted = any(1 < number < len(self.units) for number in exact.counts_in(self.text))
-        is_sure = all(span.confidence >= _SURE for span in self._exceptions)
+        is_sure = all(span.confidence >= SURE for span in self._exceptions)
         return is_sure and (not is_counted or bool(self._marked(COUNT, LEFT)))
 
     def _by_name(self) -> list[Record]:
