@@ -2,14 +2,14 @@
 
 Usage: python benchmarks/sources/answers.py [--no-tune]
 
-It fine-tunes the reranker on answers/training, which needs the `train` extra and 13 minutes of one core. It
+It fine-tunes the reranker on answers/training, which needs the `train` extra and 20 minutes of one core. It
 then fits the judge and its threshold on answers/held_out, and measures each business there with those that
 the others give. It is seeded, though another processor may round differently.
 
 The businesses are invented. Their documents and questions are model-written and model-labelled.
 A question's `answer` is words that a right quotation must hold, or empty if the document does not answer it.
-Some training questions copy held-out ones that a trial run got wrong, and put them to other businesses. The
-six businesses that were added after the training data was complete are named in `FRESH`.
+Some training questions copy held-out ones that a trial run got wrong, and put them to other businesses. No
+training question comes from the six businesses in `FRESH`.
 """
 
 import csv

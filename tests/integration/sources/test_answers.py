@@ -10,6 +10,7 @@ from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 
+from benchmarks.sources.reranker_layer import layer
 from shortrein import Answer, Documents, Draft, Passage, say
 from shortrein.core.errors import DeskError
 from shortrein.pipeline.verifier import validation_error
@@ -133,9 +134,6 @@ def reranker_with(changes):
 
 
 def test_the_shipped_layer_is_the_one_that_its_source_makes():
-    pytest.importorskip("onnx", reason="The train extra is not installed.")
-    from benchmarks.sources.reranker_layer import layer
-
     assert LAYER_FILE.read_bytes() == layer()
 
 
