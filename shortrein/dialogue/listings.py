@@ -45,7 +45,7 @@ class Listings:
         assert slot.source is not None
         if (task := task_for(slot.source, [RequestData(procedure="", slots=values)], words)) is None:
             return []
-        if (found := self._found.get((slot.source, task.model_dump_json()))) is None:
+        if (found := self._found.get((slot.source, task.model_dump_json(exclude_unset=True)))) is None:
             raise UnlistedError(slot.source, task)
         return [record for record in found if type(record) is slot.type]
 
@@ -54,7 +54,7 @@ class Listings:
         if isinstance(result, Failed) and (self.is_a_customer or result.fault != "forbidden"):
             raise LookupFailedError(result)
         records = list(records_in(result.value)) if isinstance(result, Found) else []
-        self._found[source, task.model_dump_json()] = records
+        self._found[source, task.model_dump_json(exclude_unset=True)] = records
 
     @property
     def all(self) -> list[Record]:

@@ -38,7 +38,7 @@ _MOST_VERSIONED = 40
 _WORTH_A_SEARCH = 0.1
 """At these odds of a procedure, the words that the local reader marked lead the search for its records."""
 _MOST_TURNS, _TURN_CHARACTERS, _FRAMING_TOKENS = 4, 800, 150
-_MAY_BE_OMITTED = "If the message may mean one that is not listed, as by comparing them, it is unclear."
+_MAY_BE_OMITTED = "A message that may mean one of the `omitted` records, as by comparing them, is unclear."
 _NOBODY, _UNSTATED = "not needed", "unstated"
 _LEFTOVERS = {
     "unclear": "A model could not tell what it asks for.",
@@ -73,12 +73,13 @@ class ModelReader:
         data |= _conversation(material)
         records = await self._records(material)
         if notes := [it.note for it in material.listings.all if isinstance(it, Omitted)]:
-            data["omitted"] = " ".join([*dict.fromkeys(notes), _MAY_BE_OMITTED])
+            data["omitted"] = " ".join(dict.fromkeys(notes))
         room = client.settings.context.evidence - sum(map(tokens_in, data.values())) - _FRAMING_TOKENS
         data["records"], shown = _listing(records, room)
         facts = _Facts(material, shown)
         gate = partial(self._objection, facts)
-        if (answer := await client.ask(READ, self._output, data, gate, options=self._legend)) is None:
+        options = f"{self._legend}\n{_MAY_BE_OMITTED}" if notes else self._legend
+        if (answer := await client.ask(READ, self._output, data, gate, options=options)) is None:
             return None
         if rule := await anyio.to_thread.run_sync(self._rule_for, answer):
             return rule

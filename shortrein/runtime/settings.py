@@ -15,7 +15,7 @@ from shortrein.desk.loader import LoadedDesk
 class RunnerSettings(Frozen):
     concurrency: int = Field(32, ge=1, le=1000)
     processes: int | None = Field(None, ge=1, le=64)
-    """The most that `run` or `serve` uses. By default one a core, up to 4, once the CPU is what binds."""
+    """The most that `run` or `serve` uses. By default one a core, up to 4, when tickets wait for the CPU."""
     lease_seconds: float = Field(15, gt=0)
     deadline_seconds: float = Field(300, gt=0)
     outage_seconds: float = Field(60, ge=0)

@@ -15,7 +15,7 @@ from pydantic import Field
 
 from shortrein.core.attempt import Attempt, Journal, ToolCall, ToolChoice
 from shortrein.core.evidence import Evidence, Failed, Found, Nothing, Result
-from shortrein.core.turns import BRIEF, LONG, turn
+from shortrein.core.turns import BRIEF, turn
 from shortrein.core.values import Frozen, digest
 from shortrein.routing.encoder import Encoder
 from shortrein.telemetry.logs import log_failure
@@ -175,10 +175,10 @@ class Broker:
         return result
 
     async def _run(self, tool: Tool[A, R], args: A, scope: Scope) -> Result[R]:
-        if tool.is_heavy(args):
-            async with _heavy_places(), turn(LONG):
-                return await self._timed(tool, args, scope)
-        async with nullcontext() if tool.contract.remote else turn(BRIEF):
+        async with (
+            _heavy_places() if tool.is_heavy(args) else nullcontext(),
+            nullcontext() if tool.contract.remote else turn(BRIEF),
+        ):
             return await self._timed(tool, args, scope)
 
     async def _timed(self, tool: Tool[A, R], args: A, scope: Scope) -> Result[R]:

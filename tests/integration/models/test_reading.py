@@ -94,8 +94,8 @@ def test_the_model_is_told_if_it_is_not_shown_every_order(server, desk_folder, a
 
     of_many, of_few = server.seen
     listed = sum(line.startswith("Order ") for line in of_many.data("records").splitlines())
-    assert of_many.data("omitted").startswith(f"{len(OLD) + 3 - listed} older orders are not listed.")
-    assert "not listed" not in of_few.text
+    assert of_many.data("omitted") == f"{len(OLD) + 3 - listed} older orders are not listed."
+    assert ("`omitted` records" in of_many.text, "omitted" in of_few.text) == (True, False)
 
 
 UNFOUNDED = {
