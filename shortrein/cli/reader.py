@@ -23,6 +23,7 @@ def train(
     out: Path | None = None,
     base: str = "sentence-transformers/all-MiniLM-L6-v2",
     epochs: int = 4,
+    distil: Flag = False,
     seed: int = 0,
     force: Flag = False,
     desk: DeskFolder = None,
@@ -37,6 +38,8 @@ def train(
         The BERT encoder to start from: a name on the model hub, or a folder.
     epochs
         How often it sees each example, varied afresh each time.
+    distil
+        Also train a larger encoder, and have it teach the reader. This takes about three times as long.
     seed
         The same seed and examples give the same reader on the same machine.
     force
@@ -50,14 +53,14 @@ def train(
     with database_of(desk) as database, Progress(console=console, transient=True) as bar:
         task, told = bar.add_task("Fine-tuning", total=1), set[int]()
 
-        def progress(done: float, loss: float) -> None:
+        def progress(done: float) -> None:
             bar.update(task, completed=done)
             if not console.is_terminal and (tenths := int(done * 10)) not in told:
                 told.add(tenths)
                 output.notice(f"Fine-tuning: {tenths * 10}% done.")
 
         gate = None if force else objection_to
-        done = fine_tune_reader(config, database, Recipe(base, epochs, seed), out, gate, progress)
+        done = fine_tune_reader(config, database, Recipe(base, epochs, seed, distil), out, gate, progress)
 
     output.show(f"Trained on {done.trained_on:,} messages, {done.from_the_queue:,} of them from the queue.")
     for kind, threshold in done.thresholds:

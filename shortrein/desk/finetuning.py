@@ -33,6 +33,8 @@ from shortrein.store.database import Database
 
 EXAMPLES = "examples"
 """The folder of whole, marked messages: beside the desk's code, beside desk.toml, or both."""
+TRANSFER = "examples/transfer"
+"""More of them, which distillation keeps from its teacher."""
 SYNONYMS = "synonyms.csv"
 """What customers call things, in the same places."""
 
@@ -42,6 +44,7 @@ class Recipe:
     base: str
     epochs: int
     seed: int
+    distil: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,11 +63,11 @@ def fine_tune_reader(
     recipe: Recipe,
     out: Path,
     gate: Objection | None,
-    progress: Callable[[float, float], None],
+    progress: Callable[[float], None],
 ) -> FineTuning:
     """The new reader is saved unless it does worse on held-out messages, or `gate` objects."""
     try:
-        from shortrein.dialogue import finetuning
+        from shortrein.dialogue import distilling, finetuning
     except ImportError as error:
         raise DeskError(
             f"Fine-tuning needs {error.name}. Install shortrein with its `train` extra."
@@ -74,19 +77,26 @@ def fine_tune_reader(
         raise DeskError("This desk is not made of procedures, so it has no reader. See `router train`.")
 
     folders = dict.fromkeys(filter(None, (dialogue.resources, config.root)))
-    whole = read_messages(file for folder in folders for file in sorted((folder / EXAMPLES).glob("*.csv")))
+    whole, transfer = (
+        read_messages(file for folder in folders for file in sorted((folder / name).glob("*.csv")))
+        for name in (EXAMPLES, TRANSFER)
+    )
     pairs = read_synonyms(file for folder in folders if (file := folder / SYNONYMS).is_file())
     sentences = read_messages([config.path(routing.examples)])
     decided = _from_the_queue(database, dialogue)
     taught, held = set_apart([*whole, *(it for it in sentences if not it.labels & dialogue.reader.remarks)])
-    messages = [*taught, *decided]
-    _check_labels([*messages, *held], dialogue)
+    transfer, also_held = set_apart(transfer)
+    messages, held = [*taught, *decided, *([] if recipe.distil else transfer)], [*held, *also_held]
+    _check_labels(every := [*messages, *transfer, *held], dialogue)
 
-    labels = sorted({label for it in (*messages, *held) for label in it.labels | it.flags} | {UNKNOWN})
-    roles = sorted({piece.role for it in (*messages, *held) for piece in (*it.subject, *it.body)})
+    labels = sorted({label for it in every for label in it.labels | it.flags} | {UNKNOWN})
+    roles = sorted({piece.role for it in every for piece in (*it.subject, *it.body)})
     task = finetuning.Task(finetuning.vocabulary_of(recipe.base, messages), labels, roles)
-    composer = Composer(messages, recipe.seed)
-    graph = finetuning.fine_tune(task, composer, recipe.base, recipe.epochs, recipe.seed, progress)
+    plan = finetuning.Plan(recipe.base, recipe.epochs, recipe.seed)
+    if recipe.distil:
+        model = distilling.distilled(task, messages, transfer, plan, progress)
+    else:
+        model = finetuning.fine_tune(task, Composer(messages, recipe.seed), plan, progress)
 
     encoder = dialogue.reader.matcher.encoder if pairs else None
     synonyms = finetuning.fit_synonyms(pairs, encoder, recipe.seed) if encoder else np.empty(0, np.float32)
@@ -95,7 +105,7 @@ def fine_tune_reader(
         *(Example(text=it.text, label="") for it in decided),
     ]
     learned = {example.wording_hash for example in examples} | current.router.classifier.wordings
-    weights = Weights(graph, task.vocabulary, synonyms, frozenset(learned))
+    weights = Weights(model.exported(), task.vocabulary, synonyms, frozenset(learned))
 
     header = Header(
         labels=tuple(labels),
@@ -116,7 +126,8 @@ def fine_tune_reader(
             objection = objection or gate(load_desk(config, reader=candidate), current)
     if objection is None:
         save_network(out, header, weights)
-    return FineTuning(len(composer.messages), len(decided), header.thresholds, trials, objection)
+    trained_on = sum(not it.is_frame for it in (*taught, *decided, *transfer))
+    return FineTuning(trained_on, len(decided), header.thresholds, trials, objection)
 
 
 def _from_the_queue(database: Database, dialogue: Dialogue) -> list[Message]:

@@ -29,6 +29,7 @@ _FRAME = "{message}"
 _MARK = re.compile(r"\[([^\[\]]+)\]\((\w+)(?::(\w+))?\)")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _LIST_JOINT = re.compile(r",? (?:(?:and|&|plus) )?(?:the |my )?")
+_CLAUSE_END = re.compile(r"(?<=[.,!?;])(?= )|(?<=\S)(?=\n)")
 _OFTEN_LISTED = 30
 _JOINTS = ("", "", "Also,", "Also", "And", "Separately,", "One more thing:", "P.S.", "Oh and", "btw")
 _NAMES = (
@@ -165,6 +166,18 @@ class Composer:
             message = replace(message, body=tuple(self._careless(piece, bare) for piece in message.body))
         return self.filled(message)
 
+    def spliced(self, message: Message) -> Message:
+        """With a clause dropped, or one of another message added. What it then asks for is not known."""
+        clauses, marked = _clauses(message.body), message.marked
+        if len(clauses) > 1 and self._random.random() < 0.6:
+            del clauses[self._random.randrange(len(clauses))]
+        else:
+            other = self._random.choice(self.messages)
+            added, marked = self._random.choice(_clauses(other.body)), marked and other.marked
+            clauses.insert(self._random.randint(0, len(clauses)), [Piece(" "), *added, Piece(" ")])
+        body = tuple(piece for clause in clauses for piece in clause)
+        return replace(message, labels=frozenset(), flags=frozenset(), body=body, marked=marked)
+
     def filled(self, message: Message) -> Message:
         """With an invented name or number for each placeholder."""
         subject, body = (
@@ -190,7 +203,7 @@ class Composer:
         plain = self._random.choice(
             (f"{named} {{order}}", named, "{order}", "Order {order}", "Question", "Help")
         )
-        like = self._subjects[message.labels]
+        like = self._subjects.get(message.labels)
         return replace(
             message,
             subject=self._random.choice(like) if like and self._random.random() < 0.6 else (Piece(plain),),
@@ -199,7 +212,7 @@ class Composer:
     def _as_follow_up(self, message: Message) -> Message:
         """A new matter, raised in a conversation about another."""
         after = self._random.choice(self._afters)
-        if message.after or after in message.labels or len(message.subject) > 1:
+        if message.after or not message.labels or after in message.labels or len(message.subject) > 1:
             return message
         return replace(message, after=after, subject=(Piece(""),))
 
@@ -236,6 +249,15 @@ class Composer:
         return word[:at] + self._random.choice(("", word[at + 1] + word[at], word[at] * 2)) + word[at + 2 :]
 
 
+def _clauses(pieces: Sequence[Piece]) -> list[list[Piece]]:
+    clauses: list[list[Piece]] = [[]]
+    for piece in pieces:
+        first, *rest = [piece.text] if piece.role else _CLAUSE_END.split(piece.text)
+        clauses[-1].append(piece._replace(text=first))
+        clauses += [[Piece(text)] for text in rest]
+    return clauses
+
+
 def _is_replaceable(piece: Piece) -> bool:
     return (
         piece.role not in (ALL, SOME, COUNT, LEFT) and len(piece.text.split()) <= 3 and "{" not in piece.text
@@ -244,7 +266,7 @@ def _is_replaceable(piece: Piece) -> bool:
 
 def _stands_alone(message: Message) -> bool:
     """It names its own matter, so that beside another message it cannot be taken for a part of that one."""
-    if message.after or not message.marked or len(message.labels) > 1:
+    if message.after or not message.marked or len(message.labels) != 1:
         return False
     if UNKNOWN in message.labels:
         return len(message.text.split()) >= 6

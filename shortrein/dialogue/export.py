@@ -45,7 +45,7 @@ _LAYER = """
 
 
 def graph_of(weights: Mapping[str, Floats], depth: int, heads: int) -> bytes:
-    """`weights` are those of a `finetuning.Model`, under their names there."""
+    """`weights` are those of a `transformer.Model`, under their names there."""
     layers = "".join(_LAYER.format(n=n, next=n + 1, at=f"layers_{n}", heads=heads) for n in range(depth))
     model = parser.parse_model(_GRAPH.format(layers=layers, depth=depth))
     for name, values in weights.items():

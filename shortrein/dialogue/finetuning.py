@@ -1,136 +1,51 @@
-"""Fine-tuning a BERT encoder as a reader, on a CPU. Only this module needs the `train` extra."""
+"""Fine-tuning an encoder as a reader, on a CPU. It needs the `train` extra."""
 
-import json
 import random
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import accumulate
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from shortrein.core.errors import DeskError
 from shortrein.dialogue.examples import Composer, Message, Piece
-from shortrein.dialogue.export import graph_of
 from shortrein.dialogue.network import WINDOW, Floats, Vocabulary
+from shortrein.dialogue.transformer import Model, tokenizer_of
 from shortrein.routing.encoder import Encoder
 
 BATCH_SIZE, BATCH_TOKENS = 24, 1200
-LEARNING_RATE = 1.6e-4
 LAYER_DECAY = 0.9
 """Each layer learns this much more slowly than the one above it, which keeps what pretraining taught."""
-_NEARBY_TOKENS, _NEARBY_WIDTH = 7, 96
 _FEWEST_SAMPLES = 500
 """In an epoch. A small set of examples is gone through several times."""
-_HEAD_BATCHES, _HEAD_PASSES = 400, 4
+_HEAD_RATE, _HEAD_PASSES = 3.2e-3, 4
 _USUAL = 3
 """A word that the examples hold this often is taken to be rightly spelt."""
 _IGNORED = -100
-_DROPOUT = 0.1
 _PAIRS_AT_ONCE, _PAIR_STEPS, _PAIR_RATE, _PAIR_TEMPERATURE = 512, 1000, 2e-3, 0.06
 _PAIR_RESTRAINT = 0.004
 """It keeps the matrix near the identity, so that words which no pair holds keep their meaning."""
 
 
-class Layer(nn.Module):
-    def __init__(self, width: int, inner: int, heads: int) -> None:
-        super().__init__()
-        self.heads = heads
-        self.attend, self.mix = nn.Linear(width, 3 * width), nn.Linear(width, width)
-        self.up, self.down = nn.Linear(width, inner), nn.Linear(inner, width)
-        self.mixed, self.fed = nn.LayerNorm(width, 1e-12), nn.LayerNorm(width, 1e-12)
-
-    def forward(self, states: Tensor, present: Tensor) -> Tensor:
-        query, key, value = (
-            self.attend(states).float().unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        )
-        with torch.autocast("cpu", enabled=False):  # attention is slower in 16 bits
-            heard = functional.scaled_dot_product_attention(query, key, value, present[:, None, None])
-        states = self.mixed(states + _dropped(self.mix(heard.transpose(1, 2).flatten(2)), self.training))
-        fed = self.down(functional.gelu(self.up(states)))
-        return self.fed(states + _dropped(fed, self.training))
+Progress = Callable[[float], None]
+"""It is told the share that is done."""
 
 
-_PRETRAINED_NAMES = {
-    "attend": ("attention.self.query", "attention.self.key", "attention.self.value"),
-    "mix": ("attention.output.dense",),
-    "mixed": ("attention.output.LayerNorm",),
-    "up": ("intermediate.dense",),
-    "down": ("output.dense",),
-    "fed": ("output.LayerNorm",),
-}
-
-
-def _dropped(states: Tensor, training: bool) -> Tensor:
-    """Dropout, by a random stretch of one long mask: on a CPU, drawing each afresh is slow."""
-    if not training:
-        return states
-    start = int(torch.randint(len(mask := _mask()) - states.numel(), ()))
-    return states * mask[start : start + states.numel()].view(states.shape)
-
-
-@cache
-def _mask() -> Tensor:
-    kept = torch.rand(2**22, generator=torch.Generator().manual_seed(0)) > _DROPOUT
-    return (kept / (1 - _DROPOUT)).bfloat16()
-
-
-class Model(nn.Module):
-    """For each token: its vote for each label (twice: the strongest counts, and the mean), the label that it
-    serves, and its role."""
-
-    def __init__(self, base: str, outputs: int) -> None:
-        super().__init__()
-        config = json.loads(_file(base, "config.json").read_text())
-        weights = {k.removeprefix("bert."): v for k, v in load_file(_file(base, "model.safetensors")).items()}
-        width, self.heads = config["hidden_size"], config["num_attention_heads"]
-        self.words = nn.Embedding.from_pretrained(weights["embeddings.word_embeddings.weight"])
-        places = weights["embeddings.position_embeddings.weight"][:WINDOW]
-        self.places = nn.Parameter(places + weights["embeddings.token_type_embeddings.weight"][0], False)
-        self.norm = nn.LayerNorm(width, 1e-12).requires_grad_(False)
-        self.norm.load_state_dict(
-            {part: weights[f"embeddings.LayerNorm.{part}"] for part in ("weight", "bias")}
-        )
-        self.layers = nn.ModuleList()
-        for number in range(config["num_hidden_layers"]):
-            self.layers.append(layer := Layer(width, config["intermediate_size"], self.heads))
-            layer.load_state_dict(
-                {
-                    f"{ours}.{part}": torch.cat(
-                        [weights[f"encoder.layer.{number}.{it}.{part}"] for it in theirs]
-                    )
-                    for ours, theirs in _PRETRAINED_NAMES.items()
-                    for part in ("weight", "bias")
-                }
-            )
-        self.nearby = nn.Conv1d(width, _NEARBY_WIDTH, _NEARBY_TOKENS, padding=_NEARBY_TOKENS // 2)
-        """A sentence encoder blurs word order, on which a role depends: "keep the lamp"."""
-        self.head = nn.Linear(width + _NEARBY_WIDTH, outputs)
-
-    def states(self, ids: Tensor, present: Tensor) -> Tensor:
-        states = _dropped(self.norm(self.words(ids) + self.places[: ids.shape[1]]), self.training)
-        for layer in self.layers:
-            states = layer(states, present)
-        return states * present[..., None]
-
-    def scores(self, states: Tensor) -> Tensor:
-        states = _dropped(states, self.training)
-        nearby = functional.gelu(self.nearby(states.transpose(1, 2))).transpose(1, 2)
-        scores: Tensor = self.head(torch.cat([states, nearby], -1))
-        return scores
-
-    def exported(self) -> bytes:
-        weights = {name: values.numpy() for name, values in self.state_dict().items()}
-        return graph_of(weights, len(self.layers), self.heads)
+@dataclass(frozen=True)
+class Plan:
+    base: str
+    epochs: int
+    seed: int
+    rate: float = 1.6e-4
+    frozen: int = 0
+    """How many of the lowest layers stay as they are."""
+    head_batches: int = 400
+    """How many the heads first learn from by themselves."""
 
 
 @dataclass(frozen=True)
@@ -139,6 +54,14 @@ class Sample:
     labels: list[float]
     roles: list[int]
     serves: list[int]
+
+
+class Logits(NamedTuple):
+    """Of each ticket's labels; and of each token's role, and the label that it serves."""
+
+    labels: Tensor
+    roles: Tensor
+    serves: Tensor
 
 
 @dataclass(frozen=True)
@@ -163,68 +86,73 @@ class Task:
         wanted = [float(label in present) for label in self.labels]
         return Sample(tokens.ids[:WINDOW], wanted, roles[:WINDOW], serves[:WINDOW])
 
-    def loss(self, scores: Tensor, present: Tensor, batch: Sequence[Sample]) -> Tensor:
-        count = len(self.labels)
-        strongest, mean, serves, roles = scores.split([count, count, count, len(self.roles)], -1)
-        logits = strongest.masked_fill(~present[..., None], -1e4).amax(1)
-        logits = logits + (mean * present[..., None]).sum(1) / present.sum(1, keepdim=True)
-        wanted = torch.tensor([sample.labels for sample in batch]).bool()
+    def logits(self, model: Model, states: Tensor, present: Tensor) -> Logits:
+        strongest, mean, serves, roles = model.scores(states).split(
+            [*[len(self.labels)] * 3, len(self.roles)], -1
+        )
+        labels = strongest.masked_fill(~present[..., None], -1e4).amax(1)
+        return Logits(
+            labels + (mean * present[..., None]).sum(1) / present.sum(1, keepdim=True), roles, serves
+        )
+
+    def answers(self, batch: Sequence[Sample]) -> tuple[Tensor, Tensor]:
+        """Whether each ticket has each label, and each token's role."""
+        labels = torch.tensor([sample.labels for sample in batch]).bool()
+        return labels, _padded([sample.roles for sample in batch], _IGNORED)
+
+    def loss(self, logits: Logits, batch: Sequence[Sample]) -> Tensor:
+        """A sample that has no label teaches only its marks."""
+        wanted, roles = self.answers(batch)
+        halves, wanted = logits.labels[wanted.any(1)] / 2, wanted[wanted.any(1)]
         # Labels compete, as under a softmax, and yet several can win (the ZLPR loss of Su et al., 2022).
-        sides = ((-logits / 2).masked_fill(~wanted, -1e4), (logits / 2).masked_fill(wanted, -1e4))
+        sides = ((-halves).masked_fill(~wanted, -1e4), halves.masked_fill(wanted, -1e4))
         total = sum((functional.pad(side, (0, 1)).logsumexp(1).sum() for side in sides), torch.tensor(0.0))
-        for votes, right, weight in ((roles, "roles", 0.4), (serves, "serves", 0.15)):
-            targets = _padded([getattr(sample, right) for sample in batch], _IGNORED)
-            total += weight * functional.cross_entropy(
-                votes.flatten(0, 1), targets.flatten(), reduction="sum"
-            )
+        serves = _padded([sample.serves for sample in batch], _IGNORED)
+        for votes, right, weight in ((logits.roles, roles, 0.4), (logits.serves, serves, 0.15)):
+            total += weight * functional.cross_entropy(votes.flatten(0, 1), right.flatten(), reduction="sum")
         return total / BATCH_SIZE
 
 
 def vocabulary_of(base: str, messages: Iterable[Message]) -> Vocabulary:
     counts = Counter(word for it in messages for word in re.findall(r"[^\W\d_]{3,}", it.text.lower()))
     spellings = [word for word, count in counts.most_common() if count >= _USUAL]
-    return Vocabulary(_file(base, "tokenizer.json").read_text(encoding="utf-8"), spellings)
+    return Vocabulary(tokenizer_of(base), spellings)
 
 
-def fine_tune(
-    task: Task,
-    composer: Composer,
-    base: str,
-    epochs: int,
-    seed: int,
-    progress: Callable[[float, float], None],
-) -> bytes:
-    """The trained model, as an 8-bit ONNX graph. `progress` is told the share done and the latest loss."""
-    torch.manual_seed(seed)
+def fine_tune(task: Task, composer: Composer, plan: Plan, progress: Progress) -> Model:
+    torch.manual_seed(plan.seed)
     torch.set_num_threads(1)  # small batches gain little from more, and the result would depend on how many
-    shuffler = random.Random(seed)
-    model = Model(base, 3 * len(task.labels) + len(task.roles))
+    shuffler = random.Random(plan.seed)
+    model = Model(plan.base, task.vocabulary, 3 * len(task.labels) + len(task.roles))
     nn.init.constant_(model.head.bias[: len(task.labels)], -4)  # most labels are absent from most tickets
-    heads = [*model.head.parameters(), *model.nearby.parameters()]
+    model.layers[: plan.frozen].requires_grad_(False).eval()
     batches = [
         batch
-        for _ in range(max(epochs, _FEWEST_SAMPLES * epochs // len(composer.messages)))
-        for batch in _batches([task.sample(composer.varied(it)) for it in composer.messages], shuffler)
+        for _ in range(max(plan.epochs, _FEWEST_SAMPLES * plan.epochs // len(composer.messages)))
+        for batch in batched([task.sample(composer.varied(it)) for it in composer.messages], shuffler)
     ]
 
     # The heads learn first, on the encoder as it is. Their early, wild gradients would otherwise spoil it.
     with torch.no_grad():
-        encoded = [(*_encoded(model, batch), batch) for batch in batches[:_HEAD_BATCHES]] * _HEAD_PASSES
-    losses = (task.loss(model.scores(states), present, batch) for states, present, batch in encoded)
-    _descend(
-        [{"params": heads, "lr": 20 * LEARNING_RATE}], losses, len(encoded), lambda _, loss: progress(0, loss)
+        cached = [(encoded(model, batch), batch) for batch in batches[: plan.head_batches]] * _HEAD_PASSES
+    losses = (task.loss(task.logits(model, *states), batch) for states, batch in cached)
+    descend(
+        [{"params": model.head_parameters(), "lr": _HEAD_RATE}], losses, len(cached), lambda _: progress(0)
     )
-    encoded.clear()
+    cached.clear()
 
-    def loss_of(batch: Sequence[Sample]) -> Tensor:
-        states, present = _encoded(model, batch)
-        return task.loss(model.scores(states), present, batch)
+    losses = (task.loss(task.logits(model, *encoded(model, batch)), batch) for batch in batches)
+    descend(rates_for(model, plan.rate), losses, len(batches), progress)
+    model.eval()
+    return model
 
-    groups = [{"params": heads, "lr": 3 * LEARNING_RATE}]
-    for depth, layer in enumerate(reversed(model.layers)):
-        groups.append({"params": list(layer.parameters()), "lr": LEARNING_RATE * LAYER_DECAY**depth})
-    _descend(groups, map(loss_of, batches), len(batches), progress)
-    return model.exported()
+
+def rates_for(model: Model, rate: float) -> list[dict[str, Any]]:
+    layers = (
+        {"params": list(layer.parameters()), "lr": rate * LAYER_DECAY**depth}
+        for depth, layer in enumerate(reversed(model.layers))
+    )
+    return [{"params": model.head_parameters(), "lr": 3 * rate}, *layers]
 
 
 def fit_synonyms(pairs: Sequence[tuple[str, str]], encoder: Encoder, seed: int) -> Floats:
@@ -243,22 +171,22 @@ def fit_synonyms(pairs: Sequence[tuple[str, str]], encoder: Encoder, seed: int) 
         return mislinks + _PAIR_RESTRAINT * change.square().sum()
 
     losses = (loss() for _ in range(_PAIR_STEPS))
-    _descend([{"params": [change], "lr": _PAIR_RATE}], losses, _PAIR_STEPS, lambda *_: None)
+    descend([{"params": [change], "lr": _PAIR_RATE}], losses, _PAIR_STEPS, lambda _: None)
     return np.asarray((identity + change).detach())
 
 
-def _encoded(model: Model, batch: Sequence[Sample]) -> tuple[Tensor, Tensor]:
+def encoded(model: Model, batch: Sequence[Sample]) -> tuple[Tensor, Tensor]:
     ids = _padded([sample.ids for sample in batch], 0)
     has_bfloat16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))  # it is then twice as fast
     with torch.autocast("cpu", enabled=has_bfloat16):
         return model.states(ids, ids != 0), ids != 0
 
 
-def _descend(
+def descend(
     groups: list[dict[str, Any]],
     losses: Iterable[Tensor],
     steps: int,
-    progress: Callable[[float, float], None],
+    progress: Progress,
 ) -> None:
     """AdamW, with a rate that warms up and then falls to nothing."""
     optimiser = torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
@@ -272,10 +200,10 @@ def _descend(
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()
-        progress(done / steps, loss.item())
+        progress(done / steps)
 
 
-def _batches(samples: list[Sample], shuffler: random.Random) -> list[list[Sample]]:
+def batched(samples: list[Sample], shuffler: random.Random) -> list[list[Sample]]:
     """Each of like lengths, so that little of the work is padding."""
     shuffler.shuffle(samples)
     batches = [batch for at in range(0, len(samples), 1500) for batch in _by_length(samples[at : at + 1500])]
@@ -296,14 +224,3 @@ def _by_length(samples: list[Sample]) -> Iterator[list[Sample]]:
 def _padded(rows: list[list[int]], filler: int) -> Tensor:
     longest = max(map(len, rows))
     return torch.tensor([row + [filler] * (longest - len(row)) for row in rows])
-
-
-def _file(base: str, name: str) -> Path:
-    try:
-        return (
-            Path(base, name).resolve(strict=True)
-            if Path(base).is_dir()
-            else Path(hf_hub_download(base, name))
-        )
-    except (OSError, ValueError):
-        raise DeskError(f"The encoder {base} has no {name}, or cannot be downloaded.") from None

@@ -25,38 +25,37 @@ needs_torch = pytest.mark.skipif(
 )
 
 
-@pytest.fixture
-def tiny_encoder(tmp_path):
+def shrunk(name, folder):
     """A corner of the real one's first layer."""
-    (folder := tmp_path / "tiny").mkdir()
+    folder.mkdir()
+    config = json.loads(Path(hf_hub_download(name, "config.json")).read_text())
+    wide = config["hidden_size"], config["intermediate_size"]
     weights = {
-        name: np.ascontiguousarray(
-            array[tuple(slice(WIDTH if size in (384, 1536) else None) for size in array.shape)]
+        key: np.ascontiguousarray(
+            array[tuple(slice(WIDTH if size in wide else None) for size in array.shape)]
         )
-        for name, array in load_file(hf_hub_download(BASE, "model.safetensors")).items()
+        for key, array in load_file(hf_hub_download(name, "model.safetensors")).items()
     }
     save_file(weights, folder / "model.safetensors")
-    sizes = {
-        "hidden_size": WIDTH,
-        "intermediate_size": WIDTH,
-        "num_hidden_layers": 1,
-        "num_attention_heads": 2,
-    }
-    (folder / "config.json").write_text(json.dumps(sizes))
-    shutil.copyfile(hf_hub_download(BASE, "tokenizer.json"), folder / "tokenizer.json")
+    sizes = {"hidden_size": WIDTH, "intermediate_size": WIDTH, "num_hidden_layers": 1}
+    (folder / "config.json").write_text(json.dumps(config | sizes))
+    shutil.copyfile(hf_hub_download(name, "tokenizer.json"), folder / "tokenizer.json")
     return folder
 
 
-@needs_torch
-def test_a_worse_reader_is_refused_and_a_forced_one_is_used_and_hashed(
-    cli, desk_folder, tiny_encoder, monkeypatch
-):
-    monkeypatch.setattr("shortrein.dialogue.finetuning._HEAD_BATCHES", 20)
-    monkeypatch.setattr("shortrein.desk.finetuning.set_apart", lambda every: (every[::25], every[1::150]))
+@pytest.fixture
+def train(desk_folder, tmp_path, monkeypatch):
+    """The command, with a tiny encoder and a few of the examples."""
+    monkeypatch.setattr("shortrein.dialogue.finetuning._HEAD_PASSES", 1)
+    monkeypatch.setattr("shortrein.desk.finetuning.set_apart", lambda every: (every[::50], every[1::300]))
     monkeypatch.setattr("shortrein.dialogue.finetuning._PAIR_STEPS", 20)
     monkeypatch.setattr("shortrein.desk.finetuning.read_synonyms", lambda files: read_synonyms(files)[::200])
+    return "reader", "train", "--desk", desk_folder, "--base", shrunk(BASE, tmp_path / "tiny"), "--epochs", 1
+
+
+@needs_torch
+def test_a_worse_reader_is_refused_and_a_forced_one_is_used_and_hashed(cli, desk_folder, train):
     before = load_desk(Config.find(desk_folder)).bundle.hash
-    train = ("reader", "train", "--desk", desk_folder, "--base", tiny_encoder, "--epochs", 1)
 
     refused = cli(*train)
     assert (refused.status, "100% done" in refused.err, "It is refused" in refused.out) == (1, True, True)
@@ -69,6 +68,28 @@ def test_a_worse_reader_is_refused_and_a_forced_one_is_used_and_hashed(
     assert first == again == bundle.manifest["terms"]["reader"]
     assert bundle.hash != before
     assert load_network(desk_folder / "reader.npz").synonyms.shape == (384, 384)
+
+
+@needs_torch
+def test_a_distilled_reader_is_the_same_for_the_same_seed(cli, train, tmp_path, monkeypatch):
+    from shortrein.dialogue import distilling
+
+    monkeypatch.setattr(distilling, "TEACHER", str(shrunk(distilling.TEACHER, tmp_path / "teacher")))
+    monkeypatch.setattr(distilling, "_FEWEST_LESSONS", 0)
+    files = [tmp_path / "first.npz", tmp_path / "again.npz"]
+
+    assert [cli(*train, "--distil", "--force", "--out", file).status for file in files] == [0, 0]
+
+    assert load_network(files[0]).digest == load_network(files[1]).digest
+
+
+@needs_torch
+def test_an_encoder_that_could_not_be_exported_is_refused_before_any_training(cli, desk_folder, tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "mpnet"}')
+
+    ran = cli("reader", "train", "--desk", desk_folder, "--base", tmp_path)
+
+    assert (ran.status, "is of the type mpnet" in ran.err) == (2, True)
 
 
 @needs_torch
