@@ -54,6 +54,9 @@ _SURELY_NOT_OURS = 0.99
 _BEYOND_A_SECOND_READING = 0.9
 """Most of the local reader's mistakes lie under this, so a qualified model reads such tickets again."""
 
+_Tried = tuple[RequestData, object]
+"""A request, and the gist of how it would end."""
+
 
 @dataclass(frozen=True)
 class Understood:
@@ -276,8 +279,9 @@ class Dialogue:
         return [*brief.reading.requests, *(brief.reading.alternatives if self._in_doubt(brief) else ())]
 
     def _in_doubt(self, brief: Understood) -> bool:
-        every = [*brief.reading.requests, *brief.reading.alternatives]
-        return _confidence(brief.reading, every, range(len(every))) < brief.thresholds.reply
+        reading = brief.reading
+        sure = [it.confidence for it in reading.requests] + [1 - it.confidence for it in reading.alternatives]
+        return min([reading.confidence, *sure]) < brief.thresholds.reply
 
     # Drafting
 
@@ -300,9 +304,12 @@ class Dialogue:
             return Escalate(Cause.UNKNOWN, reading.leftover, suggestion)
         if isinstance(verdict, Answer | Ask) and verdict.draft.text == brief.last_reply:
             return Escalate(Cause.NOT_UNDERSTOOD, "We would only repeat our last reply.")
+        if isinstance(verdict, Close) and any(word.endswith("?") for word in brief.words.split()):
+            return Escalate(Cause.UNSURE, "It seems to need no reply, but it holds a question.")
         others = reading.alternatives if self._in_doubt(brief) else ()
-        gists = [*map(_gist, endings), *(_gist(self._run(it, brief, findings, records)) for it in others)]
-        confidence = _confidence(reading, [*requests, *others], gists)
+        chosen = [(it, _gist(ending)) for it, ending in zip(requests, endings, strict=True)]
+        rivals = [(it, _gist(self._run(it, brief, findings, records))) for it in others]
+        confidence = min(reading.confidence, _confidence(chosen, rivals))
         needed = brief.thresholds.proposal if isinstance(verdict, Propose) else brief.thresholds.reply
         if confidence < needed and isinstance(verdict, OnlyUnanswered):
             return Escalate(verdict.cause, verdict.reason, suggestion)
@@ -432,22 +439,21 @@ def _subject(ticket: Ticket) -> str:
     return "" if ticket.history or ticket.subject.strip() == ticket.body.strip() else ticket.subject
 
 
-def _confidence(reading: Reading, requests: Sequence[RequestData], gists: Sequence[object]) -> float:
+def _confidence(chosen: Sequence[_Tried], rivals: Sequence[_Tried]) -> float:
     """That of the weakest decision. Requests that would end the same way count as one, and add up.
 
-    The reading's own requests come first, and then any alternatives that were worked out.
+    Whether a request comes with thanks changes nothing, so that doubt is not counted.
     """
-    chosen = gists[: len(reading.requests)]
-    support = [
-        sum(it.confidence for it, other in zip(requests, gists, strict=True) if other == gist)
-        for gist in gists
-    ]
-    return min(
-        [
-            reading.confidence,
-            *(it if gist in chosen else 1 - it for it, gist in zip(support, gists, strict=True)),
-        ]
-    )
+    every = [*chosen, *rivals]
+    if any(not isinstance(gist, Close) for _, gist in chosen):
+        every = [(it, gist) for it, gist in every if not isinstance(gist, Close)]
+    wanted = [gist for _, gist in chosen]
+
+    def sureness(gist: object) -> float:
+        support = sum(it.confidence for it, other in every if other == gist)
+        return support if gist in wanted else 1 - support
+
+    return min((sureness(gist) for _, gist in every), default=1)
 
 
 def _gist(ending: Ending) -> object:

@@ -487,7 +487,7 @@ class Filler:
             if new and len(distinct(olds)) == 1 and not self.others:
                 text = self._without_what_is_kept()
                 wider = other_version(old, [text, *own], versions)  # an option may be unmarked
-                fitting = (it for it in (new, wider) if it and is_all_that_was_said(text, old, it, versions))
+                fitting = (it for it in (wider, new) if it and is_all_that_was_said(text, old, it, versions))
                 new = next(fitting, None)
             if new is None:
                 return Unsettled(

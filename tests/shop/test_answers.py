@@ -1,5 +1,8 @@
 import pytest
 
+from shortrein.core.reading import Reading, RequestData
+from shortrein.dialogue.reader import LocalReader
+
 
 @pytest.mark.parametrize(
     ("question", "answer"),
@@ -76,6 +79,21 @@ def test_an_order_that_is_overdue_goes_to_a_person(desk):
     desk.shop("update orders set placed_on = '2026-03-01' where order_id = '#F1000501'")
 
     assert "has not shipped" in desk.ask("Where is my order?", "eve@example.com").reason
+
+
+def test_a_ticket_that_holds_a_question_is_never_closed_with_no_reply(shop, monkeypatch):
+    thanks = Reading(reader="local", requests=[RequestData(procedure="thanks")])
+    monkeypatch.setattr(LocalReader, "read", lambda *given: thanks)
+
+    assert shop.ask("Is it wool? Thanks for everything!").status == "needs_human"
+    assert shop.ask("Thanks!\n\nhttps://example.com/?page=1").status == "resolved"
+
+
+def test_doubt_about_thanks_does_not_hold_up_the_request_beside_it(shop, monkeypatch):
+    requests = [RequestData(procedure="order_count"), RequestData(procedure="thanks", confidence=0.55)]
+    monkeypatch.setattr(LocalReader, "read", lambda *given: Reading(reader="local", requests=requests))
+
+    assert shop.ask("Thanks. How many orders have I placed?").status == "answered"
 
 
 def test_thanks_is_closed_with_no_reply(shop):
