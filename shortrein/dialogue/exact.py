@@ -180,8 +180,6 @@ def days_in(text: str, today: date) -> list[date]:
 
 
 class Address(Frozen):
-    """A postal address. `address1` is the street, and `address2` any flat or unit."""
-
     address1: str
     address2: str = ""
     city: str

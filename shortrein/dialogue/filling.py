@@ -441,6 +441,8 @@ class Filler:
         """One for each unit."""
         units, spans, earlier = list(parent.parts), self.spans, self.earlier
         same_parent = earlier is not None and earlier.slots.get(slot.within or "") == parent.key
+        if earlier and earlier.procedure != self.procedure.name and slot.within in earlier.slots:
+            earlier = earlier if same_parent else None  # another request, about another record
         before = _taken(units, self._before(slot) or []) if same_parent else []
         if earlier and not same_parent and (slot.within in earlier.missing or not self._picks(spans)):
             spans = earlier.spans if self._picks(earlier.spans) else [s for s in spans if s.role != ALL]
@@ -487,7 +489,7 @@ class Filler:
             if new and len(distinct(olds)) == 1 and not self.others:
                 text = self._without_what_is_kept()
                 wider = other_version(old, [text, *own], versions)  # an option may be unmarked
-                fitting = (it for it in (wider, new) if it and is_all_that_was_said(text, old, it, versions))
+                fitting = (it for it in (new, wider) if it and is_all_that_was_said(text, old, it, versions))
                 new = next(fitting, None)
             if new is None:
                 return Unsettled(

@@ -29,6 +29,7 @@ _NO_TERM = re.compile(
 )
 """A contraction, no cents, and the "may" that is not a month."""
 _PLURAL = re.compile(r"(?<=[^s]{2})s$|(?:(?<=ss)|(?<=[cs]h)|(?<=x))es$")
+_WITHOUT = ("no", "non", "not", "without")
 _FILLERS = frozenset(re.findall(r"\w+", "a an the my your of and for with in to one ones that this it s"))
 
 
@@ -167,6 +168,10 @@ def other_version(old: Record, wishes: Sequence[str], versions: Sequence[R]) -> 
 def is_all_that_was_said(text: str, old: Record, new: Record, versions: Sequence[Record]) -> bool:
     """Whether the text speaks of no value beyond those of the two, as "an XL, no, an L" does."""
     said = terms(text)
+    for option, value in new.traits.items():  # "not waterproof" speaks of a value too
+        before = [first for first, second in pairwise(("", *said)) if (second,) == terms(option)]
+        if value in ("yes", "no") and before and (before[-1] in _WITHOUT) == (value == "yes"):
+            return False
     own = {
         word for it in (old, new) for option in it.traits for s in it.spellings(option) for word in terms(s)
     }

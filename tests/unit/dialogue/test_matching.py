@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from contracts.products import Variant
-from shortrein.dialogue.matching import Matcher, other_version, terms
+from shortrein.dialogue.matching import Matcher, is_all_that_was_said, other_version, terms
 from shortrein.dialogue.network import load_network
 from shortrein.routing.encoder import DEFAULT_ENCODER, load_encoder
 
@@ -57,6 +57,22 @@ def test_another_version_keeps_every_option_that_is_not_mentioned(wishes, wanted
     found = other_version(JACKETS[0], wishes, JACKETS)
 
     assert (found and found.key) == wanted
+
+
+@pytest.mark.parametrize(
+    ("text", "lined", "fits"),
+    [
+        ("a 9, not lined", "yes", False),
+        ("a 9, non-lined", "no", True),
+        ("a 9, and lined", "no", False),
+        ("the lined boots in a 9, no rush", "yes", True),
+        ("a 9", "no", True),
+    ],
+)
+def test_a_version_does_not_fit_words_that_speak_against_its_yes_or_no(text, lined, fits):
+    old, new = (variant("Boots", size=size, lined=lined) for size in "89")
+
+    assert is_all_that_was_said(text, old, new, [old, new]) == fits
 
 
 def test_a_whole_word_outranks_one_that_only_ends_alike():
