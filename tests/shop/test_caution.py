@@ -49,7 +49,7 @@ RETURNS = [
 def test_speaking_of_an_action_is_mostly_not_taken_for_asking_for_it(shop):
     acted_on = [body for sender, body in NOT_REQUESTS if shop.ask(body, sender).actions]
 
-    assert len(acted_on) <= len(NOT_REQUESTS) * 0.35, acted_on
+    assert len(acted_on) <= len(NOT_REQUESTS) * 0.25, acted_on
 
 
 def test_what_is_only_spoken_of_is_seldom_returned(shop):
