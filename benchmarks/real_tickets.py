@@ -72,7 +72,7 @@ def main(data: Path, *, before: str = "fdddec5", rounds: int = 2) -> None:
                 }
                 for measure, figure in figures.items():
                     results[measure, name].append(figure)
-    print(f"| {len(lines)} tickets | {before} | now | ratio |\n|---|---|---|---|")
+    print(f"| {len(lines)} tickets | {before} | this tree | ratio |\n|---|---|---|---|")
     for measure in figures:
         old, new = (median(results[measure, name]) for name in trees)
         print(f"| {measure} | {old:.1f} | {new:.1f} | {new / old:.2f} |")

@@ -11,7 +11,6 @@ from shortrein.core.attempt import Classification, Report
 from shortrein.core.evidence import Failed, Found, Result
 from shortrein.core.outcome import MAX_SUBTASKS, Plan, Subtask
 from shortrein.core.status import Cause
-from shortrein.core.turns import BRIEF, turn
 from shortrein.core.verdict import Answer, Ask, Close, Escalate, Propose, Verdict, Withdraw
 from shortrein.desk.definition import Case
 from shortrein.dialogue.dialogue import Understood
@@ -47,8 +46,7 @@ async def join(plan: Plan, results: Mapping[str, Result[Any]], work: RunContext)
 async def identify(work: RunContext, classification: Classification) -> Case | Escalate:
     if work.ticket.attached_to or work.ticket.origin.unverified is None:
         address = work.ticket.attached_to or work.ticket.sender
-        async with turn(BRIEF):
-            found = await anyio.to_thread.run_sync(work.desk.identify, address, abandon_on_cancel=True)
+        found = await anyio.to_thread.run_sync(work.desk.identify, address, abandon_on_cancel=True)
         if isinstance(found, Failed):
             return Escalate(Cause.SOURCE_FAILED, f"The sender could not be looked up: {found.reason}")
         work.attempt.customer = found.value if isinstance(found, Found) else None
