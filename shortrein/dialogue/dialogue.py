@@ -304,7 +304,8 @@ class Dialogue:
             return Escalate(Cause.UNKNOWN, reading.leftover, suggestion)
         if isinstance(verdict, Answer | Ask) and verdict.draft.text == brief.last_reply:
             return Escalate(Cause.NOT_UNDERSTOOD, "We would only repeat our last reply.")
-        if isinstance(verdict, Close) and any(word.endswith("?") for word in brief.words.split()):
+        asks = reading.reader == "local" and any(word.endswith("?") for word in brief.words.split())
+        if asks and isinstance(verdict, Close):
             return Escalate(Cause.UNSURE, "It seems to need no reply, but it holds a question.")
         others = reading.alternatives if self._in_doubt(brief) else ()
         chosen = [(it, _gist(ending)) for it, ending in zip(requests, endings, strict=True)]
